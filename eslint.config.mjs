@@ -1,0 +1,70 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import { readdirSync } from "node:fs";
+import tseslint from "typescript-eslint";
+
+const layers = ["core", "stack", "components", "provider", "policies", "cli", "test"];
+const features = readdirSync(new URL("components", import.meta.url), { withFileTypes: true })
+  .filter((entry) => entry.isDirectory())
+  .map((entry) => entry.name);
+
+/** Forbids every layer that is not listed. */
+const onlyLayers = (...allowed) => ({
+  regex: `^(\\.\\./)+(${layers.filter((layer) => !allowed.includes(layer)).join("|")})(/|$)`,
+  message: `This folder may import only from: ${allowed.join(", ")}.`,
+});
+const restrict = (files, ...patterns) => ({
+  files,
+  rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns }] },
+});
+
+const noPulumi = { regex: "^@pulumi/", message: "This folder does not use Pulumi." };
+const noIo = { regex: "^(node:(?!crypto|zlib|path|url|module)|ssh2|undici)", message: "core/ does no I/O." };
+const meetInContracts = (feature) => ({
+  regex: `^(\\.\\./)+(${features.filter((other) => other !== feature).join("|") || "$^"})(/|$)`,
+  message: "Feature folders meet only in components/contracts.ts.",
+});
+
+export default defineConfig(
+  { ignores: ["dist", ".keelson", "test/fixtures"] },
+  js.configs.recommended,
+  tseslint.configs.strict,
+  {
+    rules: {
+      "@typescript-eslint/consistent-type-imports": ["error", { disallowTypeAnnotations: false }],
+      "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }],
+      eqeqeq: "error",
+    },
+  },
+  {
+    files: ["**/*.ts"],
+    ignores: ["test/**"],
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: "NewExpression[callee.property.name='Config'], NewExpression[callee.name='Config']",
+          message: "Only stack/ reads pulumi.Config.",
+        },
+      ],
+    },
+  },
+  { files: ["stack/**"], rules: { "no-restricted-syntax": "off" } },
+  {
+    files: ["test/**"],
+    rules: { "@typescript-eslint/no-explicit-any": "off", "@typescript-eslint/no-non-null-assertion": "off" },
+  },
+  {
+    files: ["**/*.{js,cjs,mjs}", "bin/*"],
+    rules: { "no-undef": "off", "@typescript-eslint/no-require-imports": "off" },
+  },
+  restrict(["index.ts"], { regex: "^\\./(provider|policies|cli|test)(/|$)", message: "index.ts goes through stack/." }),
+  restrict(["core/**"], onlyLayers("core"), noPulumi, noIo),
+  restrict(["stack/**"], onlyLayers("stack", "components", "core")),
+  restrict(["components/*.ts"], onlyLayers("components", "core")),
+  features.map((name) => restrict([`components/${name}/**`], onlyLayers("components", "core"), meetInContracts(name))),
+  restrict(["provider/**"], onlyLayers("provider", "core")),
+  restrict(["policies/**"], onlyLayers("policies", "core")),
+  restrict(["cli/**"], onlyLayers("cli", "stack", "components", "provider", "policies", "core")),
+);
