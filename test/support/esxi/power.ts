@@ -1,0 +1,71 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { posix } from "node:path";
+import { nicsOf, settings, vmxLines, type HostState, type Vm } from "./state";
+import { isHosted } from "./vmkfstools";
+
+const beside = (vm: Vm, name: string) => posix.join(posix.dirname(vm.path), name);
+const swapOf = (vm: Vm) => vm.path.replace(/\.vmx$/, "-1a2b3c4d.vswp");
+
+/** Why a VM cannot start, if it cannot. */
+export function obstacle(host: HostState, vm: Vm) {
+  const config = settings(vm.loaded);
+  if (Number(config.numvcpus ?? 1) > 8) return "Current license or ESXi version prohibits more than 8 virtual CPUs";
+  if (Number(config.numvcpus ?? 1) % Number(config["cpuid.corespersocket"] ?? 1)) return "Invalid cores per socket";
+  if (Number(config.memsize) % 4 !== 0) return "Memory size must be a multiple of 4 MB";
+  if (config.firmware !== "efi" && config["uefi.secureboot.enabled"] === "TRUE") return "Secure boot needs EFI";
+  for (const disk of host.disksOf(vm)) {
+    if (!host.exists(disk)) return `File ${disk} was not found`;
+    if (isHosted(host, disk)) return "Unsupported or invalid disk type 2 for 'scsi0:0'";
+    if (host.isLocked(disk)) return "Failed to lock the file";
+  }
+  for (const [key, value] of Object.entries(config)) {
+    const controller = /^((?:scsi|sata|nvme)\d+):\d+\.present$/.exec(key)?.[1];
+    if (controller && value === "TRUE" && config[`${controller}.present`] !== "TRUE")
+      return `No controller ${controller}`;
+    if (key.startsWith("scsi") && key.includes(":7.")) return "Unit 7 is the controller's own";
+    if (key.startsWith("guestinfo.") && value.length > 65536) return `${key} is too large`;
+  }
+  for (const { slot, type, mac } of nicsOf(vm)) {
+    if (slot > 9) return "Too many network adapters";
+    if (type === "static" && !/^00:50:56:[0-3][0-9a-f](:[0-9a-f]{2}){2}$/.test(mac)) {
+      if (config[`ethernet${slot}.checkmacaddress`] !== "FALSE") return `Invalid MAC address ${mac}`;
+    }
+  }
+  return undefined;
+}
+
+/** Whether the host wonders if this VM was moved or copied. */
+export function asksQuestion(vm: Vm) {
+  const config = settings(vm.loaded);
+  return config["uuid.action"] === undefined && (config["uuid.location"] ?? locationOf(vm)) !== locationOf(vm);
+}
+
+const locationOf = (vm: Vm) => Buffer.from(vm.path).toString("hex");
+
+/** Starts a VM, which leaves its traces in the VMX and the folder. */
+export function start(host: HostState, vm: Vm) {
+  const config = settings(vm.loaded);
+  const traces = {
+    "uuid.bios": `56 4d 00 00 00 00 00 00-00 00 00 00 00 00 00 ${vm.id.toString(16).padStart(2, "0")}`,
+    "uuid.location": locationOf(vm),
+    "sched.swap.derivedName": swapOf(vm),
+    ...Object.fromEntries(nicsOf(vm).map(({ slot }) => [`ethernet${slot}.pciSlotNumber`, String(160 + 32 * slot)])),
+  };
+  vm.loaded += vmxLines(Object.fromEntries(Object.entries(traces).filter(([key]) => !(key.toLowerCase() in config))));
+  writeFileSync(host.jail.path(vm.path), vm.loaded);
+  writeFileSync(host.jail.path(beside(vm, "vmware.log")), "log\n");
+  writeFileSync(host.jail.path(swapOf(vm)), "");
+  const nvram = beside(vm, config.nvram ?? "nvram");
+  if (!host.exists(nvram)) writeFileSync(host.jail.path(nvram), "blank");
+  vm.power = "Powered on";
+  vm.starts++;
+  host.emit("started", vm);
+}
+
+export function stop(host: HostState, vm: Vm) {
+  vm.power = "Powered off";
+  vm.stoppingFor = undefined;
+  rmSync(host.jail.path(swapOf(vm)), { force: true });
+  if (host.quirks.runningVmOverwritesVmx && host.exists(vm.path)) writeFileSync(host.jail.path(vm.path), vm.loaded);
+  host.emit("stopped", vm);
+}
