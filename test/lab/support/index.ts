@@ -1,0 +1,13 @@
+/** The lab: real programs on a closed network. docs/testing.md describes it. */
+export { cached, labCache, locked } from "./cache";
+export type { Step } from "./events";
+export { digestOf, FileServer } from "./file-server";
+export { conda, debian, goBuild } from "./installers";
+export { freePort, KubeApi } from "./kube-api";
+export { Host, LabNetwork } from "./network";
+export { type Command, eventually, local, Place, type Result, Running } from "./process";
+export { LabProject, type ProjectOptions, succeeded, type Update } from "./project";
+export { checkout, scratch } from "./scratch";
+export { Server } from "./server";
+export { serverRoot } from "./server-root";
+export { etcd, helm, kubernetes, kubernetesProvider, oldPulumiCli, pulumiCli } from "./tools";
