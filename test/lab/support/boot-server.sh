@@ -16,4 +16,4 @@ mount -t overlay overlay -o "lowerdir=$root,upperdir=$folder/upper,workdir=$fold
 mount -t tmpfs tmpfs /run/systemd
 export SYSTEMD_NSPAWN_LOCK=0 SYSTEMD_SECCOMP=0
 exec systemd-nspawn --boot --register=no --keep-unit --console=pipe --directory="$folder/root" \
-  --resolv-conf=off --timezone=off --link-journal=no "$@"
+  --capability=CAP_NET_ADMIN --resolv-conf=off --timezone=off --link-journal=no "$@"

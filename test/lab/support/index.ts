@@ -2,6 +2,7 @@
 export { cached, labCache, locked } from "./cache";
 export type { Step } from "./events";
 export { digestOf, FileServer } from "./file-server";
+export { guestImage, imageCache } from "./guest-image";
 export { conda, debian, goBuild } from "./installers";
 export { freePort, KubeApi } from "./kube-api";
 export { Host, LabNetwork } from "./network";

@@ -87,7 +87,7 @@ export class Server extends Place {
 
   /** Boots the server, with the files that it had. */
   async powerOn() {
-    const { kvm, binds = {}, readOnlyBinds = {} } = this.options;
+    const { binds = {}, readOnlyBinds = {} } = this.options;
     const container = local.start([
       ...["unshare", "--mount", "--propagation=slave", join(__dirname, "boot-server.sh")],
       ...[this.root, this.dir, uniqueName(this.name), `--machine=${this.name}`],
@@ -103,7 +103,7 @@ export class Server extends Place {
       if (readFileSync(`/proc/${this.init}/comm`, "utf8") !== "systemd\n") return false;
       return (await this.attempt(["systemctl", "is-active", "ssh.service"])).code === 0;
     });
-    if (kvm) await this.allowBridges();
+    await this.allowNetworkSettings();
   }
 
   /** Cuts the power: every process ends at once, guests included, and the server stops answering. */
@@ -158,9 +158,10 @@ export class Server extends Place {
     if (this.options.kvm) await this.run("usermod --append --groups libvirt ops; virsh --quiet capabilities");
   }
 
-  /** libvirt sets its bridges up through /sys. Only this namespace's own devices become writable. */
-  private async allowBridges() {
-    await this.run(`mount --mkdir -t sysfs sysfs /run/sysfs; mount -o remount,rw /run/sysfs
-      mount --bind /run/sysfs/devices/virtual/net /sys/devices/virtual/net; umount /run/sysfs`);
+  /** nspawn makes /proc/sys and /sys read-only. This opens the parts that belong to the server's own network. */
+  private async allowNetworkSettings() {
+    await this.run(`mount --mkdir -t proc proc /run/proc; mount --bind /run/proc/sys/net /proc/sys/net
+      mount --mkdir -t sysfs sysfs /run/sys; mount -o remount,rw /run/sys
+      mount --bind /run/sys/devices/virtual/net /sys/devices/virtual/net; umount /run/proc /run/sys`);
   }
 }

@@ -1,0 +1,73 @@
+import { UserError } from "../../core/errors";
+
+export interface ImageRecipe {
+  /** A Debian code name, such as `bookworm`. */
+  readonly release: string;
+  readonly arch: "amd64" | "arm64";
+  readonly for: "kvm" | "esxi";
+  /** Debian packages to add. */
+  readonly packages: readonly string[];
+}
+
+/** Fixed, so that the boot loader's configuration can name the root before it exists. */
+export const rootUuid = "6b65656c-736f-4e00-8000-726f6f746673";
+
+const system = ["systemd-sysv", "systemd-resolved", "systemd-timesyncd", "udev", "dbus", "kmod", "e2fsprogs"];
+const cloud = ["cloud-init", "cloud-guest-utils", "netplan.io", "openssh-server", "sudo"];
+const tools = ["curl", "ca-certificates", "iproute2", "iptables", "iputils-ping", "netbase"];
+
+/** Refuses what apt or mmdebstrap would read as an option, a pattern or a path. */
+export function checkRecipe({ release, arch, for: target, packages }: ImageRecipe): void {
+  const mistakes = packages
+    .filter((name) => !/^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$/.test(name))
+    .map((name) => `"${name}" is not the name of a Debian package.`);
+  if (!/^[a-z]+$/.test(release)) mistakes.push(`"${release}" is not a Debian code name, such as bookworm.`);
+  if (target === "esxi" && arch !== "amd64") mistakes.push("An image for ESXi must be amd64.");
+  if (mistakes.length > 0) throw new UserError(mistakes.join("\n"));
+}
+
+/** Every package to install on top of a minimal Debian. */
+export function packagesOf(recipe: ImageRecipe): string[] {
+  const { arch } = recipe;
+  const platform =
+    recipe.for === "kvm" ? [`linux-image-cloud-${arch}`, "qemu-guest-agent"] : [`linux-image-${arch}`, "open-vm-tools"];
+  const initramfs = hasTinyInitramfs(recipe) ? ["tiny-initramfs"] : ["initramfs-tools", "zstd"];
+  const boot = ["shim-signed", `grub-efi-${arch}-signed`, "grub2-common", ...(arch === "amd64" ? ["grub-pc-bin"] : [])];
+  return [...new Set([...system, ...cloud, ...tools, ...platform, ...initramfs, ...boot, ...recipe.packages])].sort();
+}
+
+/** tiny-initramfs boots sooner, but has no device discovery, and later releases compress their kernel modules. */
+function hasTinyInitramfs(recipe: ImageRecipe): boolean {
+  return recipe.for === "kvm" && recipe.release === "bookworm";
+}
+
+/** Files that must be in place before any package is installed, by path. */
+export function filesOf(recipe: ImageRecipe): Record<string, string> {
+  const serial = recipe.arch === "amd64" ? "ttyS0,115200" : "ttyAMA0";
+  // The last console gets the boot messages. Without no_timer_check, a busy host can make an emulated guest panic.
+  const consoles = recipe.for === "kvm" ? `console=tty0 console=${serial}` : `console=${serial} console=tty0`;
+  const options = `${consoles} quiet no_timer_check cryptomgr.notests`;
+  const datasources = recipe.for === "kvm" ? "[NoCloud]" : "[VMware]";
+  const files: Record<string, string[]> = {
+    "etc/fstab": [`UUID=${rootUuid} / ext4 defaults,discard,errors=remount-ro 0 1`],
+    "etc/default/locale": ["LANG=C.UTF-8"],
+    "etc/default/grub.d/keelson.cfg": ["GRUB_TIMEOUT=0", `GRUB_CMDLINE_LINUX="${options}"`],
+    "boot/grub/first-boot.cfg": [
+      `search --no-floppy --fs-uuid --set=root ${rootUuid}`,
+      `linux /vmlinuz root=UUID=${rootUuid} ro ${options}`,
+      "initrd /initrd.img",
+      "boot",
+    ],
+    "etc/cloud/cloud.cfg.d/90-keelson.cfg": [
+      `datasource_list: ${datasources}`,
+      "ssh_genkeytypes: [ed25519, ecdsa]",
+      "grub_dpkg: {enabled: false}",
+      "system_info: {network: {renderers: [netplan], activators: [netplan]}}",
+    ],
+  };
+  if (hasTinyInitramfs(recipe)) {
+    const modules = "virtio_pci,virtio_blk,virtio_scsi,sd_mod,ext4";
+    files["etc/tiny-initramfs/tiny-initramfs.conf"] = ["AUTO_MODULES=no", "MICROCODE=no", `INCLUDE_MODULES=${modules}`];
+  }
+  return Object.fromEntries(Object.entries(files).map(([path, lines]) => [path, lines.join("\n") + "\n"]));
+}

@@ -1,0 +1,82 @@
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+import { UserError } from "../../core/errors";
+import type { ImageRecipe } from "./build-recipe";
+
+/** The programs that write file systems are in sbin, which ordinary users lack on their PATH. */
+const searchPath = (): string => [process.env.PATH, "/usr/sbin", "/sbin"].join(delimiter);
+
+export const isRoot = (): boolean => process.getuid?.() === 0;
+
+/** The Debian packages that this machine lacks to build an image for `arch`. */
+export function missingBuildPackages(arch: ImageRecipe["arch"]): string[] {
+  const foreign = arch !== (process.arch === "x64" ? "amd64" : process.arch);
+  const packageOf = {
+    mmdebstrap: "mmdebstrap",
+    sfdisk: "fdisk",
+    mke2fs: "e2fsprogs",
+    mcopy: "mtools",
+    "qemu-img": "qemu-utils",
+    ...(isRoot() ? {} : { fakeroot: "fakeroot", newuidmap: "uidmap" }),
+    ...(foreign ? { "arch-test": "arch-test", "qemu-aarch64-static": "qemu-user-static" } : {}),
+  };
+  const folders = searchPath().split(delimiter);
+  const missing = Object.entries(packageOf).filter(
+    ([name]) => !folders.some((folder) => existsSync(join(folder, name))),
+  );
+  const keyring = existsSync("/usr/share/keyrings/debian-archive-keyring.gpg") ? [] : ["debian-archive-keyring"];
+  return [...missing.map(([, name]) => name), ...keyring];
+}
+
+export function requireBuildTools(arch: ImageRecipe["arch"]): void {
+  if (process.platform !== "linux") {
+    throw new UserError(
+      "Images are built on Debian or Ubuntu. Build one there, and name it with `file`, or use `url`.",
+    );
+  }
+  const missing = missingBuildPackages(arch);
+  if (missing.length > 0) {
+    throw new UserError(`Building an image needs more tools. Run: sudo apt-get install ${missing.join(" ")}`);
+  }
+}
+
+export interface StepOptions {
+  readonly cwd: string;
+  readonly signal: AbortSignal;
+  readonly input?: string;
+  readonly env?: Record<string, string>;
+  readonly onLine?: (line: string) => void;
+}
+
+/** Runs one step of a build. Once `signal` is aborted, it ends the step's whole process group and waits for it. */
+export function runStep(step: string, [program = "", ...args]: readonly string[], options: StepOptions): Promise<void> {
+  const { cwd, signal, onLine } = options;
+  signal.throwIfAborted();
+  const env = { ...process.env, PATH: searchPath(), LC_ALL: "C.UTF-8", ...options.env };
+  const child = spawn(program, args, { cwd, env, detached: true });
+  child.stdin.on("error", () => undefined).end(options.input);
+  const stop = (): void => {
+    if (child.pid && child.exitCode === null) process.kill(-child.pid, "SIGTERM");
+  };
+  signal.addEventListener("abort", stop);
+  process.on("exit", stop);
+
+  const lines: string[] = [];
+  for (const input of [child.stdout, child.stderr]) {
+    createInterface({ input }).on("line", (line) => {
+      lines.push(line.replace(/\/\/[^/\s]*@/g, "//"));
+      onLine?.(line);
+    });
+  }
+  return new Promise((resolve, reject) => {
+    child.on("error", reject).on("close", (code) => {
+      signal.removeEventListener("abort", stop);
+      process.off("exit", stop);
+      if (signal.aborted) reject(signal.reason);
+      else if (code === 0) resolve();
+      else reject(new UserError(`Could not ${step}:\n${lines.slice(-15).join("\n")}`));
+    });
+  });
+}
