@@ -1,0 +1,13 @@
+import { z } from "zod";
+import { defineAddon } from "../entry";
+
+export const argoCd = defineAddon({
+  chart: { repository: "https://argoproj.github.io/argo-helm", name: "argo-cd", version: "10.1.1" },
+  namespace: "argocd",
+  options: { serviceType: z.enum(["ClusterIP", "NodePort", "LoadBalancer"]).default("ClusterIP") },
+
+  plan: ({ serviceType }) => ({
+    // Argo CD's own command and manuals expect the names argocd-server, argocd-redis and so on.
+    values: { fullnameOverride: "argocd", server: { service: { type: serviceType } } },
+  }),
+});

@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { sortedByKey } from "../../../core/objects";
+import { defineAddon } from "../entry";
+
+const setting = z.union([z.string().regex(/^[^\r\n]+$/, "must be one line."), z.number(), z.boolean()]);
+const output = z.object({ name: z.string().regex(/^\w+$/) }).catchall(setting);
+
+/** Collects every container's log. */
+export const fluentBit = defineAddon({
+  chart: { repository: "https://fluent.github.io/helm-charts", name: "fluent-bit", version: "0.58.1" },
+  namespace: "logging",
+  options: {
+    /** `[OUTPUT]` sections. The chart's own default is an Elasticsearch that is not there. */
+    outputs: z
+      .array(output)
+      .min(1)
+      .default([{ name: "stdout" }]),
+  },
+
+  refuse({ outputs }, cluster) {
+    if (cluster.fargateOnly) {
+      return { problem: "Fluent Bit is a DaemonSet, which Fargate cannot run", fix: "Use Fargate's own logging." };
+    }
+    const odd = outputs.flatMap(Object.keys).find((key) => !/^[\w.-]+$/.test(key));
+    if (odd === undefined) return undefined;
+    return { key: "outputs", problem: `${JSON.stringify(odd)} is not a setting's name`, fix: "Write one word." };
+  },
+
+  plan: ({ outputs }) => ({
+    privileged: true,
+    values: {
+      config: { outputs: outputs.map(section).join("\n") },
+      // Otherwise whatever it prints is read and printed again, without end.
+      podAnnotations: { "fluentbit.io/exclude": "true" },
+    },
+  }),
+});
+
+/** The chart runs this text as a template, so braces are escaped. */
+function section({ name, ...settings }: z.output<typeof output>): string {
+  const matches = Object.keys(settings).some((key) => /^match(_regex)?$/i.test(key));
+  const lines = Object.entries({ name, ...(!matches && { match: "*" }), ...sortedByKey(settings) });
+  return `[OUTPUT]\n${lines.map(([key, value]) => `    ${key} ${value}\n`).join("")}`.replaceAll("{{", '{{ "{{" }}');
+}

@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { defineAddon } from "../entry";
+
+/** A default StorageClass whose volumes are folders on each node, made by Rancher's local-path-provisioner. */
+export const localStorage = defineAddon({
+  chart: {
+    repository: "oci://ghcr.io/rancher/local-path-provisioner/charts",
+    name: "local-path-provisioner",
+    version: "0.0.37",
+  },
+  namespace: "local-storage",
+  foundation: true,
+  options: {
+    /** Usually where a data disk is mounted. */
+    path: z
+      .string()
+      .regex(/^\/[^/]/, "must be an absolute path below /, such as /var/storage.")
+      .default("/var/lib/local-storage"),
+    /** `Retain` keeps a volume's folder when its claim is deleted. A change needs the StorageClass deleted first. */
+    reclaimPolicy: z.enum(["Retain", "Delete"]).default("Retain"),
+  },
+
+  refuse(_options, cluster) {
+    if (!cluster.aws) return undefined;
+    return { problem: "EKS nodes are replaced with their disks", fix: "Remove this add-on, and use EBS volumes." };
+  },
+
+  plan: ({ path, reclaimPolicy }) => ({
+    privileged: true,
+    values: {
+      storageClass: { name: "local-storage", defaultClass: true, reclaimPolicy },
+      nodePathMap: [{ node: "DEFAULT_PATH_FOR_NON_LISTED_NODES", paths: [path] }],
+    },
+  }),
+});

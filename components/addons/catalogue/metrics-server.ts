@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { defineAddon } from "../entry";
+
+const FARGATE_PORT = 10251;
+
+/** The API behind `kubectl top` and horizontal autoscaling. */
+export const metricsServer = defineAddon({
+  chart: { repository: "https://kubernetes-sigs.github.io/metrics-server", name: "metrics-server", version: "3.13.1" },
+  namespace: "kube-system",
+  options: {
+    /** For kubelets with self-signed certificates, as kubeadm, kind and minikube leave them. */
+    kubeletInsecureTls: z.boolean().default(false),
+  },
+
+  refuse(_options, cluster) {
+    if (cluster.kind !== "k0s") return undefined;
+    return { problem: "k0s already runs a metrics-server, and a second would fight it", fix: "Remove this add-on." };
+  },
+
+  plan: ({ kubeletInsecureTls }, { cluster }) => ({
+    values: {
+      ...(kubeletInsecureTls && { args: ["--kubelet-insecure-tls"] }),
+      // On Fargate a pod shares its address with a kubelet, which has the chart's default port.
+      ...(cluster.fargateOnly && { containerPort: FARGATE_PORT }),
+    },
+  }),
+});

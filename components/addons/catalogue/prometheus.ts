@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { defineAddon } from "../entry";
+import { sizeMiB } from "../fields";
+
+/** Prometheus with Alertmanager and the node and cluster exporters. Without `storage` it needs no StorageClass. */
+export const prometheus = defineAddon({
+  chart: { repository: "https://prometheus-community.github.io/helm-charts", name: "prometheus", version: "29.27.0" },
+  namespace: "monitoring",
+  options: {
+    storage: sizeMiB.optional(),
+    storageClass: z.string().min(1).optional(),
+    retention: z
+      .string()
+      .regex(/^(\d+[ywdhms])+$/, "not a duration. Write one such as 15d or 12h.")
+      .default("15d"),
+  },
+
+  refuse({ storage, storageClass }, cluster) {
+    if (storageClass !== undefined && storage === undefined) {
+      return {
+        key: "storageClass",
+        problem: "has no effect without `storage`",
+        fix: "Add a size, as in storage: 20GiB.",
+      };
+    }
+    const hasNoClass = cluster.fargateOnly || (cluster.kind === "k0s" && !cluster.addons.includes("local-storage"));
+    if (storage === undefined || storageClass !== undefined || !hasNoClass) return undefined;
+    return {
+      key: "storage",
+      problem: "this cluster has no default StorageClass, so the volume would never be bound",
+      fix: cluster.fargateOnly ? "Name a `storageClass`." : "Add the add-on local-storage, or name a `storageClass`.",
+    };
+  },
+
+  plan: ({ storage, storageClass, retention }, { cluster }) => ({
+    privileged: !cluster.fargateOnly,
+    values: {
+      server: {
+        retention,
+        persistentVolume: storage
+          ? { enabled: true, size: `${storage}Mi`, ...(storageClass && { storageClass }) }
+          : { enabled: false },
+      },
+      alertmanager: { persistence: { enabled: false } },
+      "prometheus-node-exporter": { enabled: !cluster.fargateOnly },
+    },
+  }),
+});

@@ -1,0 +1,72 @@
+import type { z } from "zod";
+import type { RemoteChart } from "../../core/kubernetes/charts";
+import type { KubernetesObject } from "../../core/kubernetes/objects";
+import type { IdentityRequest, NamespaceRequest, Values } from "../../core/kubernetes/workloads";
+
+/** What is known of a cluster before it exists. */
+export interface ClusterTraits {
+  readonly name: string;
+  readonly kind: "k0s" | "eks" | "existing";
+  /** It is an EKS cluster, ours or not, so its `ClusterAccess` has AWS facts and workload identities. */
+  readonly aws: boolean;
+  /** It has no nodes, so it can run no DaemonSet and mount no disk. */
+  readonly fargateOnly?: boolean;
+  /** The names of its add-ons. */
+  readonly addons: readonly string[];
+}
+
+export interface PlanContext {
+  readonly cluster: ClusterTraits;
+  /** The release's namespace. */
+  readonly namespace: string;
+  /** A placeholder for one of `ClusterAccess.facts`. It can stand in any text of the plan, but cannot be examined. */
+  fact(name: string): string;
+  /** A placeholder for the role of the plan's `identity`. */
+  readonly roleArn: string;
+}
+
+export interface AddonPlan {
+  /** The user's `values` are merged over these. */
+  readonly values: Values;
+  /** Its pods need the host's network or disks, so its namespace gets the `privileged` pod-security labels. */
+  readonly privileged?: boolean;
+  /** Besides the release's own, and those of `objects`. */
+  readonly namespaces?: readonly NamespaceRequest[];
+  /** Made before the release, and removed after it. */
+  readonly identity?: Omit<IdentityRequest, "namespace">;
+  /** Stages that follow the release. Each waits for the one before, and is removed before it. */
+  readonly objects?: readonly (readonly KubernetesObject[])[];
+}
+
+export interface Refusal {
+  /** The option at fault, if it is not the add-on as a whole. */
+  readonly key?: string;
+  readonly problem: string;
+  readonly fix: string;
+}
+
+export type OptionsOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+/** One add-on. It is plain data and pure functions: `keelson check` loads it, so it must not load a Pulumi SDK. */
+export interface CatalogueEntry<Shape extends z.ZodRawShape = z.ZodRawShape> {
+  /** With the default version. */
+  readonly chart: RemoteChart;
+  /** A chart of the same repository and version that holds the CRDs, and is installed first. */
+  readonly crdChart?: string;
+  /** The default. */
+  readonly namespace: string;
+  /** Its own keys in the stack file, besides those of `AddonOverrides`. */
+  readonly options: Shape;
+  /** The add-ons that it follows, where the cluster has them. */
+  readonly after?: readonly string[];
+  /** Every other add-on, chart and manifest follows it, except other foundations and what they are `after`. */
+  readonly foundation?: boolean;
+  /** Why it cannot work on this cluster, or with these options. */
+  refuse?(options: OptionsOf<Shape>, cluster: ClusterTraits): Refusal | undefined;
+  plan(options: OptionsOf<Shape>, context: PlanContext): AddonPlan;
+}
+
+/** Infers the type of an entry's options from their schema. */
+export function defineAddon<Shape extends z.ZodRawShape>(entry: CatalogueEntry<Shape>): CatalogueEntry<Shape> {
+  return entry;
+}

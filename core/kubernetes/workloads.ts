@@ -1,0 +1,61 @@
+import type { ChartSource } from "./charts";
+import type { KubernetesObject } from "./objects";
+
+export type Values = Readonly<Record<string, unknown>>;
+
+/** One add-on, chart or set of manifests as plain data. Its text can hold the placeholders of `late.ts`. */
+export interface Workload {
+  /** Unique in its cluster. */
+  readonly name: string;
+  /** The workloads that must be ready before this one starts, and that outlive it. */
+  readonly after: readonly string[];
+  /** Others may rely on it unasked, as on a load balancer or a StorageClass, so it precedes all that it can. */
+  readonly foundation?: boolean;
+  readonly namespaces: readonly NamespaceRequest[];
+  readonly identity?: IdentityRequest;
+  /** Installed in this order, and removed in the reverse. */
+  readonly steps: readonly Step[];
+}
+
+export type Step = ReleaseStep | ObjectsStep;
+
+export interface ReleaseStep {
+  readonly kind: "release";
+  /** Tells a workload's further releases from its main one, which has none. */
+  readonly role?: string;
+  /** A change of name or namespace uninstalls the release and installs it anew. */
+  readonly name: string;
+  readonly namespace: string;
+  readonly chart: ChartSource;
+  readonly values: Values;
+  /** Takes over a release of this name that someone else installed. @default false */
+  readonly adopt?: boolean;
+  /** How long Helm waits for the release to be ready. @default 600 */
+  readonly timeoutSeconds?: number;
+}
+
+export interface ObjectsStep {
+  readonly kind: "objects";
+  readonly objects: readonly KubernetesObject[];
+}
+
+/** A namespace that is created if it is absent. Labels and annotations go only on one that we created. */
+export interface NamespaceRequest {
+  readonly name: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+}
+
+/** Cloud permissions for a service account. */
+export interface IdentityRequest {
+  readonly namespace: string;
+  readonly serviceAccount: string;
+  /** The statements of an inline IAM policy. */
+  readonly statements?: readonly object[];
+  readonly policyArns?: readonly string[];
+}
+
+/** The releases of some workloads. */
+export function releasesOf(workloads: readonly Workload[]): ReleaseStep[] {
+  return workloads.flatMap((workload) => workload.steps).filter((step) => step.kind === "release");
+}
