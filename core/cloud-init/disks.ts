@@ -1,0 +1,50 @@
+import { script } from "../quoting";
+import type { AttachedDisk } from "../resources/machine";
+
+/** Formats only a device on which blkid finds no signature (exit 2) and whose first MiB is zeros. */
+const MOUNT = `set -eu
+device=$1 mount=$2 filesystem=$3 entry=$4
+PATH=$PATH:/usr/sbin:/sbin
+tries=0
+until [ -b "$device" ]; do
+  tries=$((tries + 1))
+  [ $tries -le 30 ] || { echo "$device has not appeared" >&2; exit 1; }
+  sleep 1
+done
+found=0
+blkid -p "$device" >/dev/null || found=$?
+if [ $found = 2 ] && cmp -s -n 1048576 "$device" /dev/zero; then "mkfs.$filesystem" -q "$device"; fi
+type=$(blkid -p -s TYPE -o value "$device" || true)
+[ -n "$type" ] || { echo "$device is not blank and holds no file system; it was left as it is" >&2; exit 1; }
+uuid=$(blkid -p -s UUID -o value "$device")
+line="UUID=$uuid $entry $type defaults,nofail,x-keelson 0 2"
+mkdir -p "$mount"
+if ! grep -qxF -- "$line" /etc/fstab; then
+  printf '%s\\n' "$line" >>/etc/fstab
+  systemctl daemon-reload 2>/dev/null || true
+fi
+mountpoint -q "$mount" || mount "$mount"
+rescan=/sys/class/block/$(basename "$(readlink -f "$device")")/device/rescan
+[ ! -w "$rescan" ] || echo 1 >"$rescan"
+case $type in ext*) resize2fs "$device" 2>&1 ;; xfs) xfs_growfs "$mount" ;; esac >/dev/null`;
+
+const UNMOUNT = `set -eu
+! mountpoint -q "$1" || umount "$1"
+ENTRY=$2 awk '!($2 == ENVIRON["ENTRY"] && $4 ~ /x-keelson/)' /etc/fstab >/etc/fstab.keelson
+mv /etc/fstab.keelson /etc/fstab`;
+
+/** Commands for the guest that format each blank data disk, mount it now and at boot, and grow its file system. */
+export function mountCommands(disks: readonly AttachedDisk[]): string[][] {
+  const mounted = disks.flatMap(({ device, mount, filesystem }) => (mount ? [{ device, mount, filesystem }] : []));
+  return mounted
+    .sort((outer, inner) => outer.mount.length - inner.mount.length)
+    .map(({ device, mount, filesystem }) => script(MOUNT, device, mount, filesystem, fstabField(mount)));
+}
+
+export function unmountCommand(mount: string): string[] {
+  return script(UNMOUNT, mount, fstabField(mount));
+}
+
+function fstabField(path: string): string {
+  return path.replace(/[ \t\n\\]/g, (character) => `\\${character.charCodeAt(0).toString(8).padStart(3, "0")}`);
+}

@@ -1,0 +1,37 @@
+/** Whether this is a map as JSON and YAML have them, rather than a list or an instance of a class. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && [Object.prototype, null].includes(Object.getPrototypeOf(value));
+}
+
+export function mapValues<In, Out>(
+  record: Readonly<Record<string, In>>,
+  change: (value: In, key: string) => Out,
+): Record<string, Out> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** Looks up a name that a user typed. `constructor` finds nothing. */
+export function own<Value>(record: Readonly<Record<string, Value>>, key: string): Value | undefined {
+  return Object.hasOwn(record, key) ? record[key] : undefined;
+}
+
+/** Looks up what an earlier check has shown to be there. */
+export function required<Value>(record: Readonly<Record<string, Value>>, key: string): Value {
+  const value = own(record, key);
+  if (value === undefined) throw new Error(`Nothing is named ${JSON.stringify(key)}.`);
+  return value;
+}
+
+/** JSON with sorted keys, so that equal values give equal text. */
+export function stableJson(value: unknown): string {
+  return JSON.stringify(value ?? null, (_key, inner: unknown) => (isRecord(inner) ? sortedByKey(inner) : inner));
+}
+
+export function sortedByKey<Value>(record: Readonly<Record<string, Value>>): Record<string, Value> {
+  return Object.fromEntries(Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** Equality as stored state has it: key order and keys that hold `undefined` make no difference. */
+export function sameValue(a: unknown, b: unknown): boolean {
+  return a === b || stableJson(a) === stableJson(b);
+}

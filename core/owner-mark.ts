@@ -1,0 +1,44 @@
+import { UserError } from "./errors";
+import type { StackName } from "./names";
+import { isRecord, stableJson } from "./objects";
+
+const FORMAT = 1;
+
+/** What we write on an object to say that it is ours. Without it we neither change nor delete the object. */
+export interface OwnerMark extends StackName {
+  /** The object's name in the stack when it was made. */
+  readonly name: string;
+  readonly deployment: string;
+  /** Differs for each creation, so that the delete of an old resource spares its replacement. */
+  readonly nonce: string;
+  /** Machines only: the generation that the root disk was built for. */
+  readonly generation?: number;
+  /** Machines only: the guest's public host key, so that an interrupted create can still log in. */
+  readonly hostKey?: string;
+}
+
+export function formatMark(mark: OwnerMark): string {
+  return stableJson({ keelson: FORMAT, ...mark });
+}
+
+/** The mark in this text, or nothing if it holds none. */
+export function parseMark(text: string | undefined): OwnerMark | undefined {
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(text ?? "");
+  } catch {
+    return undefined;
+  }
+  const { keelson, ...mark } = isRecord(parsed) ? parsed : {};
+  if (typeof keelson !== "number") return undefined;
+  if (keelson > FORMAT) throw new UserError(`its owner mark was written by a newer Keelson (format ${keelson})`);
+  const whole = ["project", "stack", "name", "deployment", "nonce"].every((key) => typeof mark[key] === "string");
+  return whole ? (mark as unknown as OwnerMark) : undefined;
+}
+
+/** Completes "it exists, and …". */
+export function describeOwner(mark: OwnerMark | undefined): string {
+  return mark
+    ? `belongs to ${mark.name} of ${mark.project}/${mark.stack} (deployment ${mark.deployment})`
+    : "was not made by Keelson";
+}

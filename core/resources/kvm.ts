@@ -1,0 +1,60 @@
+import type { PinnedImage } from "./image";
+import type { MachineInputs } from "./machine";
+
+export const KVM_POOL = "keelson:kvm:Pool";
+export const KVM_BASE_IMAGE = "keelson:kvm:BaseImage";
+export const KVM_NETWORK = "keelson:kvm:VirtualNetwork";
+export const KVM_DOMAIN = "keelson:kvm:Domain";
+export const KVM_DATA_DISK = "keelson:kvm:DataDisk";
+
+/** A storage pool, known by its folder. */
+export interface KvmPlacement {
+  readonly folder: string;
+  /** `true` always emulates, `false` refuses to, and by default KVM is used where it works. */
+  readonly emulate?: boolean;
+}
+
+export interface PoolInputs {
+  readonly deploymentId: string;
+  readonly host: string;
+  /** By default a folder of Keelson's among libvirt's own. */
+  readonly path?: string;
+}
+
+export interface PoolOutputs {
+  readonly folder: string;
+}
+
+export interface BaseImageInputs {
+  readonly deploymentId: string;
+  readonly folder: string;
+  readonly name: string;
+  readonly image: PinnedImage;
+}
+
+export interface BaseImageOutputs {
+  readonly path: string;
+}
+
+export interface NetworkInputs {
+  readonly deploymentId: string;
+  readonly name: string;
+  readonly mode: "nat" | "isolated";
+  /** With one, the host has an address on the network and serves DHCP from its upper half. */
+  readonly subnet?: string;
+  readonly hostAddress?: string;
+  readonly mtu?: number;
+}
+
+export interface NetworkOutputs {
+  readonly networkName: string;
+  readonly uuid: string;
+  readonly nonce: string;
+}
+
+export type KvmAttachment =
+  | { readonly kind: "bridge"; readonly bridge: string }
+  | { readonly kind: "network"; readonly network: string }
+  | { readonly kind: "user" };
+
+export type DomainInputs = MachineInputs<KvmPlacement, KvmAttachment>;

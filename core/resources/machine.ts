@@ -1,0 +1,148 @@
+import type { HypervisorKind } from "../names";
+import type { KeyPair } from "../ssh-keys";
+import type { Architecture } from "./image";
+
+/** A NIC as the guest configures it. */
+export interface GuestNic {
+  /** The network's name in the stack. It identifies the NIC within its machine. */
+  readonly network: string;
+  /** Derived from the machine's and network's names when left out. */
+  readonly mac?: string;
+  /** With its prefix length. DHCP when left out, unless `dhcp` is false. */
+  readonly address?: string;
+  readonly dhcp?: boolean;
+  /** Used on the primary NIC only. */
+  readonly gateway?: string;
+  readonly dns?: readonly string[];
+  readonly search?: readonly string[];
+  readonly mtu?: number;
+}
+
+export interface Nic<Attachment> extends GuestNic {
+  /** What the NIC is plugged into, in the hypervisor's terms. */
+  readonly attachment: Attachment;
+  /** The network is the host's own, so the deployer reaches it through the host. */
+  readonly behindHost?: boolean;
+  /** On a user-mode network: guest port to port on the host's 127.0.0.1. */
+  readonly ports?: Readonly<Record<string, number>>;
+}
+
+export interface AttachedDisk {
+  readonly name: string;
+  /** The disk's path on the host. */
+  readonly path: string;
+  /** Its device in the guest, under `/dev/disk/by-id`. */
+  readonly device: string;
+  readonly sizeMiB: number;
+  readonly mount?: string;
+  readonly filesystem: "ext4" | "xfs";
+}
+
+export interface BaseImage {
+  /** What the user chose; see `imageOrigin`. */
+  readonly origin: string;
+  /** Where that image lies on the host now. It differs when the contents do. */
+  readonly path: string;
+}
+
+/** Who may log in to a guest. */
+export interface GuestAccess {
+  readonly user: string;
+  readonly sshKeys: readonly string[];
+  /** For the console only: SSH never takes a password. */
+  readonly passwordHash?: string;
+}
+
+/** The inputs of a virtual machine on any hypervisor. `Placement` says where on the host its files go. */
+export interface MachineInputs<Placement = unknown, Attachment = unknown> extends GuestAccess {
+  readonly deploymentId: string;
+  readonly deployKey: KeyPair;
+  readonly name: string;
+  readonly host: string;
+  readonly placement: Placement;
+  readonly image: BaseImage;
+  readonly generation: number;
+  readonly cpus: number;
+  readonly memoryMiB: number;
+  readonly diskMiB: number;
+  readonly firmware: "bios" | "uefi";
+  readonly arch: Architecture;
+  readonly nics: readonly Nic<Attachment>[];
+  readonly dataDisks: readonly AttachedDisk[];
+  /** The user's own cloud-config, merged into ours. */
+  readonly userData?: string;
+  readonly autostart: boolean;
+  readonly power: "on" | "off";
+  readonly wait: boolean;
+  readonly bootTimeoutSeconds: number;
+  /** Leave a change that needs a restart for the machine's cluster to apply, after draining it. */
+  readonly stageRestarts: boolean;
+  readonly protect: boolean;
+  /** The name of an existing VM to take over as it is. */
+  readonly adopt?: string;
+}
+
+/** What a machine keeps for life, through renames and rebuilds. */
+export interface MachineIdentity {
+  /** The VM's name on the host. */
+  readonly vmName: string;
+  readonly uuid: string;
+  readonly hostname: string;
+  /** Network name to MAC address. */
+  readonly macs: Readonly<Record<string, string>>;
+}
+
+export interface MachineOutputs extends MachineIdentity {
+  /** Tells this creation from an earlier one of the same name. A delete ignores a VM with another. */
+  readonly nonce: string;
+  /** Differs for every root disk that the machine has had. */
+  readonly incarnation: string;
+  /** The guest's public host key. Empty for an adopted guest whose key only `known_hosts` has. */
+  readonly hostKey: string;
+  /** The guest was not set up by this deployment, so logins use the deployer's own keys. */
+  readonly adopted: boolean;
+  /** The primary NIC's address. Empty while unknown: DHCP, on a machine that is off or not waited for. */
+  readonly address: string;
+  /** Every NIC's known address, the primary first. */
+  readonly addresses: readonly string[];
+  /** The settings that the guest holds now. They lag behind the inputs while it is off. */
+  readonly guest: GuestSettings;
+  readonly staged: StagedChange;
+}
+
+/** Digests of what was last applied inside the guest, and what undoing that takes. */
+export interface GuestSettings {
+  readonly network: string;
+  readonly disks: string;
+  readonly password: string;
+  readonly sshKeys: readonly string[];
+  readonly mounts: readonly string[];
+  /** The primary NIC's static address, or empty for DHCP. */
+  readonly address: string;
+}
+
+/** What a cluster needs to restart a member into its wanted hardware. It changes when that hardware does. */
+export interface StagedChange {
+  readonly kind: HypervisorKind;
+  /** Opaque outside provider/machines. It holds no secret. */
+  readonly plan: string;
+}
+
+/** The inputs of a data disk on any hypervisor. The machine that it is attached to grows it. */
+export interface DiskInputs<Placement = unknown> {
+  readonly deploymentId: string;
+  readonly host: string;
+  readonly placement: Placement;
+  readonly machine: string;
+  readonly name: string;
+  readonly sizeMiB: number;
+  /** Keep the disk on the host when it leaves the stack. */
+  readonly retain: boolean;
+  /** The name of an existing disk to take over, such as one that an earlier deployment retained. */
+  readonly adopt?: string;
+}
+
+export interface DiskOutputs {
+  readonly path: string;
+  readonly device: string;
+}

@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, UserError } from "../core/errors";
+
+/** Lets a fixed number of tasks run at once, first come first served. */
+export class Limiter {
+  private readonly waiting: (() => void)[] = [];
+
+  constructor(private free: number) {}
+
+  async run<Result>(task: () => Promise<Result>): Promise<Result> {
+    if (this.free > 0) this.free--;
+    else await new Promise<void>((resolve) => this.waiting.push(resolve));
+    try {
+      return await task();
+    } finally {
+      const next = this.waiting.shift();
+      if (next) next();
+      else this.free++;
+    }
+  }
+}
+
+/** Thrown inside `poll` to end it at once. */
+export class Fatal extends UserError {}
+
+export interface PollOptions {
+  /** Completes "gave up after 30 s waiting for …". */
+  readonly what: string;
+  readonly timeoutSeconds: number;
+  readonly signal: AbortSignal;
+  /** The longest pause between attempts; the first ones come sooner. @default 1000 */
+  readonly intervalMs?: number;
+}
+
+/** Repeats an attempt until it returns a value. Its errors are retried, and the last one explains a timeout. */
+export async function poll<Result>(
+  { what, timeoutSeconds, signal, intervalMs = 1000 }: PollOptions,
+  attempt: () => Promise<Result | undefined | false>,
+): Promise<Result> {
+  const deadline = Date.now() + timeoutSeconds * 1000;
+  for (let pause = 100; ; pause = Math.min(pause * 2, intervalMs)) {
+    let reason = "";
+    try {
+      const result = await attempt();
+      if (result !== undefined && result !== false) return result;
+    } catch (error) {
+      if (error instanceof Fatal) throw error;
+      reason = ` (last answer: ${messageOf(error)})`;
+    }
+    signal.throwIfAborted();
+    if (Date.now() >= deadline) throw new UserError(`gave up after ${timeoutSeconds} s waiting for ${what}${reason}`);
+    await sleep(pause, undefined, { signal });
+  }
+}

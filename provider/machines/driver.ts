@@ -1,0 +1,83 @@
+import type { Seed } from "../../core/cloud-init/seed";
+import type { HypervisorKind } from "../../core/names";
+import type { OwnerMark } from "../../core/owner-mark";
+import type { MachineIdentity, MachineInputs, Nic } from "../../core/resources/machine";
+import type { Context } from "../plugin/context";
+
+/** The VM that a host should have. It holds no secret. */
+export interface VmPlan<Placement = unknown, Attachment = unknown>
+  extends
+    Pick<MachineIdentity, "vmName" | "uuid">,
+    Pick<
+      MachineInputs<Placement, Attachment>,
+      "placement" | "cpus" | "memoryMiB" | "diskMiB" | "firmware" | "arch" | "dataDisks" | "autostart" | "power"
+    > {
+  readonly nics: readonly (Nic<Attachment> & { readonly mac: string })[];
+  readonly mark: OwnerMark;
+}
+
+/** A VM as the host reports it. A driver adds whatever its other methods need. */
+export interface SeenVm {
+  readonly vmName: string;
+  readonly uuid: string;
+  /** Missing on a stranger's VM. */
+  readonly mark: OwnerMark | undefined;
+  /** Paused and suspended VMs are not off, and `start` resumes them. */
+  readonly state: "running" | "off" | "paused";
+  /** The next four are as configured, which a running VM may not have taken on yet. */
+  readonly cpus: number;
+  readonly memoryMiB: number;
+  readonly autostart: boolean;
+  readonly macs: readonly string[];
+  /** An interrupted `build` left it without a usable root disk or seed. */
+  readonly unfinished?: boolean;
+}
+
+/**
+ * What a hypervisor does for the machine lifecycle that KVM and ESXi share. Every method may be repeated after an
+ * interruption at any point, and wraps its work in `context.step`. All but `find`, `addresses` and `explainSilence`
+ * run inside `locked`, on a VM that carries our mark or is being adopted.
+ */
+export interface Driver<Placement, Attachment, Seen extends SeenVm> {
+  readonly kind: HypervisorKind;
+  /** The package of the agent that reports a guest's addresses. */
+  readonly guestAgent: string;
+  /** Holds the host's lock while the work runs. Calls in one plugin share it. */
+  locked<Result>(context: Context, work: () => Promise<Result>): Promise<Result>;
+  /** The VM with this UUID or else this name, whoever owns it. Throws when the host cannot be asked. */
+  find(context: Context, vm: Pick<VmPlan<Placement>, "vmName" | "uuid" | "placement">): Promise<Seen | undefined>;
+  /** Refuses a plan that cannot work on this host, before anything is stopped or erased. */
+  preflight?(
+    context: Context,
+    plan: VmPlan<Placement, Attachment>,
+    seen: Seen | undefined,
+    base?: string,
+  ): Promise<void>;
+  /**
+   * Gives the VM a root disk for `plan.mark.generation` from the image at `base`, and this seed; defines it if
+   * `seen` is missing; deletes the root disk of any other generation; and starts it unless `plan.power` is off.
+   * A VM that exists is off. The mark must not claim the generation before disk and seed are whole.
+   */
+  build(context: Context, plan: VmPlan<Placement, Attachment>, base: string, seed: Seed, seen?: Seen): Promise<void>;
+  /** How the VM's configuration differs from the plan, as the names of machine inputs. No I/O. */
+  drift(plan: VmPlan<Placement, Attachment>, seen: Seen): readonly (keyof MachineInputs)[];
+  /** Whether the running VM must be stopped and started to match the plan. No I/O. */
+  needsRestart(plan: VmPlan<Placement, Attachment>, seen: Seen): boolean;
+  /** Applies the plan's hardware, disk sizes, autostart and mark. On a running VM: only what needs no restart. */
+  configure(context: Context, plan: VmPlan<Placement, Attachment>, seen: Seen): Promise<void>;
+  /** Writes the mark, and changes nothing else. */
+  mark(context: Context, plan: VmPlan<Placement, Attachment>, seen: Seen): Promise<void>;
+  /** Returns once the VM runs. */
+  start(context: Context, seen: Seen): Promise<void>;
+  /** Returns once the VM is off. A graceful stop fails at its deadline rather than cut the power. */
+  stop(context: Context, seen: Seen, how: "graceful" | "force"): Promise<void>;
+  /** Removes the VM with its root disk and seed, never a data disk. With no `seen`, only what it left behind. */
+  remove(context: Context, plan: VmPlan<Placement, Attachment>, seen: Seen | undefined): Promise<void>;
+  /** The addresses that the host knows for each MAC. */
+  addresses(
+    context: Context,
+    plan: VmPlan<Placement, Attachment>,
+  ): Promise<Readonly<Record<string, readonly string[]>>>;
+  /** For the message about a guest that never answered: its state, where we looked, its console's last lines. */
+  explainSilence(context: Context, plan: VmPlan<Placement, Attachment>): Promise<string>;
+}

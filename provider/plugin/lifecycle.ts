@@ -1,0 +1,89 @@
+import { messageOf, UserError } from "../../core/errors";
+import { sameValue } from "../../core/objects";
+import type { Context } from "./context";
+import type { Readiness, ResourceType } from "./resource";
+import type { Properties } from "./wire";
+
+type Values = Readonly<Record<string, unknown>>;
+
+/** A resource type as the engine's untyped calls see it. */
+export type AnyResourceType = ResourceType<Values, Values>;
+
+/** A change failed after a side effect. The engine must keep `state`. */
+export class PartialFailure extends UserError {
+  constructor(
+    cause: unknown,
+    readonly state: Properties,
+  ) {
+    super(messageOf(cause), { cause });
+  }
+}
+
+export interface Difference {
+  readonly changed: readonly string[];
+  readonly replaces: readonly string[];
+}
+
+export function diff(type: AnyResourceType, olds: Properties, news: Properties, context: Context): Difference {
+  const keys = new Set([...Object.keys(olds.values), ...Object.keys(news.values), ...news.unknown]);
+  const differs = (key: string): boolean => news.unknown.has(key) || !sameValue(olds.values[key], news.values[key]);
+  const changed = new Set([...keys].filter((key) => key !== "ready" && !(key in type.outputs) && differs(key)));
+  const change = { olds: olds.values, news: news.values, unknown: news.unknown, changed };
+  const verdict = changed.size > 0 ? type.diff?.(change, context) : undefined;
+  for (const key of verdict?.ignores ?? []) changed.delete(key);
+  if (olds.values.ready === false) changed.add("ready");
+  // A value that has become a secret must not stay in the state as plain text.
+  for (const key of news.secret) if (key in olds.values && !olds.secret.has(key)) changed.add(key);
+  return { changed: [...changed], replaces: (verdict?.replaces ?? []).filter((key) => changed.has(key)) };
+}
+
+export function preview(
+  type: AnyResourceType,
+  news: Properties,
+  olds: Properties | undefined,
+  context: Context,
+): Properties {
+  const outputs = type.preview({ news: news.values, unknown: news.unknown }, olds?.values, context);
+  const unknown = [...news.unknown, ...Object.keys(type.outputs).filter((key) => outputs[key] === undefined)];
+  return { ...stateOf(type, news, outputs, true), unknown: new Set(unknown) };
+}
+
+/** Creates the resource, or updates it when there is an old state. */
+export async function apply(
+  type: AnyResourceType,
+  news: Properties,
+  olds: Properties | undefined,
+  context: Context,
+): Promise<Properties> {
+  let reached: Values | undefined;
+  const attempt = { ...context, checkpoint: (outputs: Values): void => void (reached = outputs) };
+  try {
+    const outputs = olds
+      ? await type.update(news.values, olds.values as Values & Readiness, attempt)
+      : await type.create(news.values, attempt);
+    return stateOf(type, news, outputs, true);
+  } catch (error) {
+    throw reached ? new PartialFailure(error, stateOf(type, news, reached, false)) : error;
+  }
+}
+
+/** The refreshed state, or nothing if the resource is gone. */
+export async function read(type: AnyResourceType, olds: Properties, context: Context): Promise<Properties | undefined> {
+  if (context.config.lost) return olds;
+  const seen = await type.read(olds.values, context);
+  return seen === "absent" ? undefined : { ...olds, values: { ...olds.values, ...seen } };
+}
+
+export async function remove(type: AnyResourceType, olds: Properties, context: Context): Promise<void> {
+  if (context.config.lost) context.info(`${context.config.name} is marked lost: forgotten, with no contact.`);
+  else await type.delete(olds.values, context);
+}
+
+function stateOf(type: AnyResourceType, inputs: Properties, outputs: Values, ready: boolean): Properties {
+  const keys = Object.keys(type.outputs);
+  return {
+    values: { ...inputs.values, ...Object.fromEntries(keys.map((key) => [key, outputs[key]])), ready },
+    secret: new Set([...inputs.secret, ...keys.filter((key) => type.outputs[key] === "secret")]),
+    unknown: new Set(),
+  };
+}

@@ -1,0 +1,30 @@
+import { UserError } from "../core/errors";
+import { lazy } from "../core/lazy";
+import { own } from "../core/objects";
+import type { AnyResourceType } from "./plugin/lifecycle";
+import type { PluginFunction } from "./plugin/resource";
+
+type Entry = readonly [module: string, exportName: string];
+
+/** Type token to implementation. Modules load on first use, so a stack pays only for the kinds that it has. */
+export const RESOURCE_TYPES: Readonly<Record<string, Entry>> = {
+  "keelson:index:DeploymentIdentity": ["./deployment", "deploymentIdentity"],
+};
+
+export const FUNCTIONS: Readonly<Record<string, Entry>> = {
+  "keelson:index:pinImage": ["./images/pin", "pinImage"],
+};
+
+export function resourceType(token: string): AnyResourceType {
+  return load(RESOURCE_TYPES, token);
+}
+
+export function pluginFunction(token: string): PluginFunction<object, object> {
+  return load(FUNCTIONS, token);
+}
+
+function load<Export>(table: Readonly<Record<string, Entry>>, token: string): Export {
+  const entry = own(table, token);
+  if (!entry) throw new UserError(`This version of Keelson's plugin does not know ${token}. Upgrade Keelson.`);
+  return lazy<Record<string, Export>>(__filename, entry[0])()[entry[1]] as Export;
+}

@@ -1,0 +1,108 @@
+import type { Duplex } from "node:stream";
+import type { Client, ClientChannel } from "ssh2";
+import { hostAndPort } from "../../core/addresses";
+import { shellCommand } from "../../core/quoting";
+import { BaseShell, type Session } from "./session";
+import { ConnectionError } from "./shell";
+
+const CHANNEL_TIMEOUT_SECONDS = 30;
+const KILLED = 137;
+
+/** Runs commands over one SSH connection, made on first use and again after it breaks. */
+export class SshShell extends BaseShell {
+  private connection: Promise<Client> | undefined;
+
+  constructor(
+    label: string,
+    signal: AbortSignal,
+    private readonly logIn: () => Promise<Client>,
+  ) {
+    super(label, signal);
+  }
+
+  protected async start(argv: readonly string[]): Promise<Session> {
+    // The listeners go on in ssh2's own callback: a quick command's exit can arrive in the same packet.
+    return this.open<Session>("start a command", (client, done) =>
+      client.exec(shellCommand(argv), (error, channel) => done(error, error ? undefined : this.sessionOf(channel))),
+    );
+  }
+
+  dial(host: string, port: number): Promise<Duplex> {
+    return this.open<Duplex>(`reach ${hostAndPort(host, port)}`, (client, done) =>
+      client.forwardOut("127.0.0.1", 0, host, port, done),
+    );
+  }
+
+  disconnect(): void {
+    const connection = this.connection;
+    connection?.then(
+      (client) => {
+        if (this.connection === connection) this.connection = undefined;
+        client.end().destroy();
+      },
+      () => undefined,
+    );
+  }
+
+  private sessionOf(channel: ClientChannel): Session {
+    const exit = new Promise<number>((resolve, reject) => {
+      let code: number | undefined;
+      channel.on("exit", (status: number | null) => (code = status ?? KILLED));
+      channel.on("close", () => {
+        const lost = new ConnectionError("unreachable", `the connection to ${this.label} was lost during a command`);
+        setImmediate(() => (code === undefined ? reject(lost) : resolve(code)));
+      });
+    });
+    return { stdin: channel, stdout: channel, stderr: channel.stderr, exit, kill: () => channel.close() };
+  }
+
+  private async open<Opened>(
+    purpose: string,
+    request: (client: Client, done: (error: Error | undefined, opened?: Opened) => void) => void,
+  ): Promise<Opened> {
+    const client = await this.connect();
+    return new Promise((resolve, reject) => {
+      const done = (error: unknown, opened?: Opened): void => {
+        clearTimeout(timer);
+        this.signal.removeEventListener("abort", cancel);
+        if (opened) resolve(opened);
+        else reject(error);
+      };
+      const failed = (reason: "timeout" | "unreachable", cause: string): void =>
+        done(new ConnectionError(reason, `${this.label} could not ${purpose}: ${cause}`));
+      const cancel = (): void => done(this.signal.reason);
+      const timer = setTimeout(
+        () => failed("timeout", `timed out after ${CHANNEL_TIMEOUT_SECONDS} s`),
+        CHANNEL_TIMEOUT_SECONDS * 1000,
+      );
+      this.signal.addEventListener("abort", cancel);
+      try {
+        request(client, (error, opened) => (error ? failed("unreachable", error.message) : done(undefined, opened)));
+      } catch (error) {
+        failed("unreachable", (error as Error).message);
+      }
+    });
+  }
+
+  private connect(): Promise<Client> {
+    if (this.connection) return this.connection;
+    const connection = this.logIn();
+    const forget = (): void => void (this.connection === connection && (this.connection = undefined));
+    connection.then(
+      (client) => client.on("close", forget).on("end", forget).on("error", forget),
+      // A refused password stays refused for this run: repeating it would lock the account.
+      (error: unknown) => error instanceof PasswordRefused || forget(),
+    );
+    return (this.connection = connection);
+  }
+}
+
+export class PasswordRefused extends ConnectionError {
+  constructor(who: string) {
+    super(
+      "login",
+      `the password for ${who} was refused. It was tried once, and will not be again in this run: ` +
+        "five failures lock an ESXi account for 900 s, and during that lockout the right password fails too",
+    );
+  }
+}
