@@ -1,0 +1,64 @@
+import type * as kubernetes from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import type { Login } from "../core/connection";
+import type { StagedChange } from "../core/resources/machine";
+
+/** Where the deployer finds one of a machine's TCP ports. */
+export interface Endpoint {
+  readonly host: string;
+  readonly port: number;
+}
+
+/** A Linux machine that takes SSH and sudo. KVM, ESXi and existing machines each yield one, and k0s takes them. */
+export interface Machine {
+  readonly name: string;
+  /** The hypervisor's name, or nothing for a machine that Keelson did not make. */
+  readonly host: string | undefined;
+  /** Nothing where Keelson does not decide it. */
+  readonly memoryMiB: number | undefined;
+  /** The provider for anything that logs in to the machine. It holds the current credentials of its host. */
+  readonly provider: pulumi.ProviderResource;
+  /** Depend on these to come after the machine and its `run` steps. */
+  readonly ready: readonly pulumi.Resource[];
+  /** The primary address, which other machines use. */
+  readonly address: pulumi.Output<string>;
+  readonly addresses: pulumi.Output<readonly string[]>;
+  /** Secret. Unknown in the preview of a rebuild, which changes the host key. */
+  readonly login: pulumi.Output<Login>;
+  /** A command that logs a person in. */
+  readonly ssh: pulumi.Output<string>;
+  /** Changes when the machine is rebuilt, and only then. */
+  readonly incarnation: pulumi.Output<string>;
+  /** Set where the machine leaves restarts to its cluster. */
+  readonly staged: pulumi.Output<StagedChange> | undefined;
+  /** The primary address, or on a user-mode network the forwarded port on 127.0.0.1. */
+  endpoint(port: number): pulumi.Output<Endpoint>;
+}
+
+export interface WorkloadIdentityArgs {
+  readonly namespace: string;
+  readonly serviceAccount: string;
+  readonly policyArns?: readonly pulumi.Input<string>[];
+  /** Name to IAM policy document, as JSON. */
+  readonly inlinePolicies?: Readonly<Record<string, pulumi.Input<string>>>;
+}
+
+/** A cloud role that one service account may assume. */
+export interface WorkloadIdentity {
+  readonly roleArn: pulumi.Output<string>;
+  readonly namespace: string;
+  readonly serviceAccount: string;
+  /** Depend on these to come after the role, its policies and the service account. */
+  readonly ready: readonly pulumi.Resource[];
+}
+
+/** The way into one Kubernetes cluster. k0s, EKS and existing clusters each yield one, and add-ons take it. */
+export interface ClusterAccess {
+  readonly name: string;
+  readonly kind: "k0s" | "eks" | "existing";
+  readonly endpoint: pulumi.Output<string>;
+  /** Secret. */
+  readonly kubeconfig: pulumi.Output<string>;
+  /** The cluster's one Kubernetes provider. It is made on first use, and waits until the cluster can run pods. */
+  readonly provider: kubernetes.Provider;
+}

@@ -1,0 +1,34 @@
+import type { Command } from "commander";
+import { formatMistake, StackMistakes } from "../../stack/mistakes";
+import { readStack } from "../../stack/read";
+import { sourceFromFile } from "../../stack/source-file";
+import { summarize } from "../../stack/summary";
+
+export function register(program: Command): void {
+  program
+    .command("check")
+    .description("validate a stack file, with no engine, passphrase or network")
+    .argument("<file>", "the stack file; its folder is the project's root")
+    .option("--json", "print the resolved stack, or its mistakes, as JSON")
+    .action((file: string, { json }: { json?: boolean }) => (json ? printJson(file) : printVerdict(file)));
+}
+
+function printVerdict(file: string): void {
+  const { warnings, machines, clusters } = readStack(sourceFromFile(file));
+  for (const warning of warnings) console.error(`Warning: ${formatMistake(warning, file)}\n`);
+  console.log(`${file} is valid: ${count(machines, "machine")}, ${count(clusters, "cluster")}.`);
+}
+
+function printJson(file: string): void {
+  try {
+    console.log(JSON.stringify(summarize(readStack(sourceFromFile(file))), null, 2));
+  } catch (error) {
+    if (error instanceof StackMistakes) console.log(JSON.stringify({ mistakes: error.mistakes }, null, 2));
+    throw error;
+  }
+}
+
+function count(entries: object, noun: string): string {
+  const { length } = Object.keys(entries);
+  return `${length} ${noun}${length === 1 ? "" : "s"}`;
+}

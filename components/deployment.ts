@@ -1,0 +1,50 @@
+import * as pulumi from "@pulumi/pulumi";
+import { messageOf, UserError } from "../core/errors";
+import { lockFileName } from "../core/paths";
+import { DEPLOYMENT, type DeploymentInputs, type DeploymentOutputs } from "../core/resources/deployment";
+import { type ImageSource, PIN_IMAGE, type PinImageArgs, type PinnedImage } from "../core/resources/image";
+import type { KeyPair } from "../core/ssh-keys";
+import { declareResource, type InputsOf, KeelsonProvider } from "./resource";
+
+export interface DeploymentArgs {
+  /** Where image and chart pins are kept, relative to the project. @default keelson.<stack>.lock */
+  readonly lockFile?: string;
+}
+
+/** What every part of a stack shares: its random id, its deploy key and its lock file. A program makes one. */
+export class Deployment extends pulumi.ComponentResource {
+  /** The provider for work on this computer. */
+  readonly provider: pulumi.ProviderResource;
+  readonly lockFile: string;
+  /** In every owner mark. */
+  readonly deploymentId: pulumi.Output<string>;
+  readonly deployKey: InputsOf<KeyPair>;
+
+  constructor(name: string, args: DeploymentArgs = {}, options?: pulumi.ComponentResourceOptions) {
+    super("keelson:index:Deployment", name, {}, options);
+    this.lockFile = args.lockFile ?? lockFileName(pulumi.getStack());
+    this.provider = new KeelsonProvider(name, {}, { parent: this });
+    const identity = declareResource<DeploymentInputs, DeploymentOutputs>(
+      { type: DEPLOYMENT, name, inputs: {}, outputs: ["deploymentId", "publicKey", "privateKey"] },
+      { parent: this, provider: this.provider, additionalSecretOutputs: ["privateKey"] },
+    );
+    this.deploymentId = identity.deploymentId;
+    this.deployKey = { publicKey: identity.publicKey, privateKey: identity.privateKey };
+    this.registerOutputs();
+  }
+
+  /** Calls a function of our plugin on this computer, in preview too. Programs download nothing themselves. */
+  async invoke<Args extends object, Result>(token: string, args: Args): Promise<Result> {
+    try {
+      return (await pulumi.runtime.invoke(token, args, { provider: this.provider, async: true })) as Result;
+    } catch (error) {
+      throw new UserError(messageOf(error).replace(/^.*?invocation of \S+ returned an error: /s, ""));
+    }
+  }
+
+  /** The contents that a source stands for: from the lock file, which gains the pin if it has none. */
+  pinImage(source: ImageSource): pulumi.Output<PinnedImage> {
+    const pin = this.invoke<PinImageArgs, { digest: string }>(PIN_IMAGE, { source, lockFile: this.lockFile });
+    return pulumi.output(pin).apply(({ digest }) => ({ source, digest }));
+  }
+}

@@ -1,0 +1,59 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { HostConnection, SshOptions } from "../../core/connection";
+import { UserError } from "../../core/errors";
+import { KVM_POOL, type KvmPlacement, type PoolInputs, type PoolOutputs } from "../../core/resources/kvm";
+import type { Deployment } from "../deployment";
+import type { Hypervisor } from "../machine";
+import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
+
+export interface KvmHostArgs {
+  readonly deployment: Deployment;
+  /** A new address replaces nothing. @default "qemu:///system" */
+  readonly uri?: pulumi.Input<string>;
+  /** Beyond what `~/.ssh/config` and the agent say. New credentials replace nothing. */
+  readonly ssh?: InputsOf<SshOptions>;
+  /** The folder for disks. It cannot change. @default a folder of Keelson's among libvirt's own */
+  readonly poolPath?: pulumi.Input<string>;
+  /** `true` always emulates, and `false` refuses to. @default KVM where it works, else emulation with a warning */
+  readonly emulate?: boolean;
+  /** The host is gone for good. Declare nothing on it, and what it held is forgotten with no contact. */
+  readonly lost?: boolean;
+}
+
+/** A libvirt host: the connection to it, and a storage pool. */
+export class KvmHost extends pulumi.ComponentResource implements Hypervisor<KvmPlacement> {
+  readonly deployment: Deployment;
+  readonly provider: pulumi.ProviderResource;
+  readonly connection: pulumi.Output<HostConnection>;
+  /** Nothing on a lost host. It sweeps up our leftovers when it goes, so all else on the host depends on it. */
+  readonly pool: (pulumi.CustomResource & OutputsOf<PoolOutputs>) | undefined;
+  private readonly emulate: boolean | undefined;
+
+  constructor(
+    readonly name: string,
+    args: KvmHostArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
+    super("keelson:kvm:KvmHost", name, {}, options);
+    const { uri = "qemu:///system", ssh, lost } = args;
+    this.deployment = args.deployment;
+    this.connection = resolved<HostConnection>({ name, uri, ssh });
+    this.provider = new KeelsonProvider(name, { name, uri, ssh, lost }, { parent: this });
+    this.emulate = args.emulate;
+    this.pool = lost ? undefined : this.declarePool(args);
+    this.registerOutputs();
+  }
+
+  get placement(): pulumi.Output<KvmPlacement> {
+    if (!this.pool) throw new UserError(`${this.name} is marked lost, so nothing can be put on it.`);
+    return resolved<KvmPlacement>({ folder: this.pool.folder, emulate: this.emulate });
+  }
+
+  private declarePool({ deployment: { deploymentId }, poolPath }: KvmHostArgs): KvmHost["pool"] {
+    const { name, provider } = this;
+    return declareResource<PoolInputs, PoolOutputs>(
+      { type: KVM_POOL, name, inputs: { deploymentId, host: name, path: poolPath }, outputs: ["folder"] },
+      { parent: this, provider },
+    );
+  }
+}

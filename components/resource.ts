@@ -1,0 +1,43 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { HostConnection } from "../core/connection";
+
+/** A value in which any part may be an `Output`. */
+export type DeepInput<Value> = pulumi.Input<Value> | (Value extends object ? InputsOf<Value> : never);
+export type InputsOf<Values> = { readonly [Key in keyof Values]: DeepInput<Values[Key]> };
+export type OutputsOf<Values> = { readonly [Key in keyof Values]: pulumi.Output<Values[Key]> };
+
+/** An explicit provider of our plugin: the connection to one host, or with none, this computer. */
+export class KeelsonProvider extends pulumi.ProviderResource {
+  constructor(name: string, { ssh, ...connection }: InputsOf<HostConnection>, options?: pulumi.ResourceOptions) {
+    super("keelson", name, { ...connection, ssh: ssh && pulumi.output(ssh).apply(sealCredentials) }, options);
+  }
+}
+
+function sealCredentials(ssh: HostConnection["ssh"]): pulumi.Input<HostConnection["ssh"]> {
+  return ssh?.password === undefined && ssh?.privateKey === undefined ? ssh : pulumi.secret(ssh);
+}
+
+export interface Declaration<Inputs, Outputs> {
+  readonly type: string;
+  readonly name: string;
+  readonly inputs: InputsOf<Inputs>;
+  /** The outputs that the caller reads. */
+  readonly outputs: readonly (keyof Outputs & string)[];
+}
+
+/** Declares a resource of our plugin. A replacement deletes first, or its create would resume the old object. */
+export function declareResource<Inputs, Outputs>(
+  { type, name, inputs, outputs }: Declaration<Inputs, Outputs>,
+  options: pulumi.CustomResourceOptions & { readonly provider: pulumi.ProviderResource },
+): pulumi.CustomResource & OutputsOf<Outputs> {
+  const properties = { ...inputs, ...Object.fromEntries(outputs.map((key) => [key, undefined])) };
+  const resource = new PluginResource(type, name, properties, { deleteBeforeReplace: true, ...options });
+  return resource as PluginResource & OutputsOf<Outputs>;
+}
+
+class PluginResource extends pulumi.CustomResource {}
+
+/** Resolves every `Output` inside a value. */
+export function resolved<Value>(value: DeepInput<Value>): pulumi.Output<Value> {
+  return pulumi.output(value as unknown) as pulumi.Output<Value>;
+}

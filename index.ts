@@ -1,0 +1,5 @@
+import { composeStack } from "./stack/compose";
+import { readStack } from "./stack/read";
+import { sourceFromEngine } from "./stack/source-engine";
+
+export const { machines, clusters } = composeStack(readStack(sourceFromEngine()));

@@ -1,0 +1,39 @@
+import { own } from "../../core/objects";
+import { requireFile } from "../files";
+import type { Report } from "../mistakes";
+import { type Stack, virtualMachines } from "../model";
+import type { ImageSpec } from "../schema/images";
+
+const SOURCES = ["url", "file", "build", "vm"] as const;
+
+export function checkImages(stack: Stack, report: Report): void {
+  for (const [name, image] of Object.entries(stack.images)) checkImage(name, image, stack.root, report);
+  for (const machine of virtualMachines(stack)) {
+    const image = own(stack.images, machine.image);
+    if (image && image.arch !== machine.arch) {
+      const fix = `Set arch: ${machine.arch} on the image too, or choose another image.`;
+      report.mistake(machine.pathOf("arch"), machine.arch, `the image ${machine.image} is for ${image.arch}`, fix);
+    }
+  }
+}
+
+function checkImage(name: string, image: ImageSpec, root: string, report: Report): void {
+  const at = ["images", name];
+  const [source, extra] = SOURCES.filter((key) => image[key] !== undefined);
+  if (!source && !report.isSettledUnder(at)) {
+    report.mistake(at, undefined, "the image has no source", `Give one of: ${SOURCES.join(", ")}.`);
+  }
+  if (extra) report.mistake([...at, extra], image[extra], `the image also has a ${source}`, "Keep one of the two.");
+  if (image.url && !image.sha256 && !image.checksums && !report.isSettledUnder(at)) {
+    const fix = "Add `sha256`, or `checksums` with the URL of its SHA256SUMS or SHA512SUMS.";
+    report.mistake([...at, "url"], image.url, "the download could not be verified", fix);
+  }
+  if (source && image.checksums && (source !== "url" || image.sha256)) {
+    report.mistake([...at, "checksums"], image.checksums, "applies only to a url with no sha256", "Remove it.");
+  }
+  if (image.sha256 && (source === "build" || source === "vm")) {
+    report.mistake([...at, "sha256"], image.sha256, "applies only to a url or file", "Remove it.");
+  }
+  const { file } = image;
+  if (file) report.attempt([...at, "file"], file, () => requireFile(root, file));
+}

@@ -1,0 +1,17 @@
+import type { Report } from "../mistakes";
+import type { Stack } from "../model";
+import { checkAddresses } from "./addresses";
+import { checkImages } from "./images";
+import { checkKvm } from "./kvm";
+import { checkMachines } from "./machines";
+
+/** Looks across a stack's entries. It must bear with entries that are declared but missing. */
+export type Check = (stack: Stack, report: Report) => void;
+
+// prettier-ignore
+export const CHECKS: readonly Check[] = [
+  checkImages,
+  checkMachines,
+  checkAddresses,
+  checkKvm,
+];

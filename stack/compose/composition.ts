@@ -1,0 +1,31 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { ClusterAccess, Machine } from "../../components/contracts";
+import type { Deployment } from "../../components/deployment";
+import type { MachineArgs } from "../../components/machine-args";
+import type { ResolvedVm, Stack } from "../model";
+
+/** What every composer works from. */
+export interface Composition {
+  readonly stack: Stack;
+  readonly deployment: Deployment;
+  /** Marks every part of a value that came from `{secret: name}` as a Pulumi secret. */
+  seal<Value>(value: Value): Value;
+}
+
+/** Declares a machine on one host, with the images and networks that it needs there. */
+export type PlaceMachine = (
+  machine: ResolvedVm,
+  args: MachineArgs,
+  options: pulumi.ComponentResourceOptions,
+) => Machine;
+
+export interface ClusterComposition extends Composition {
+  /** Those on lost hosts are left out. */
+  readonly machines: Readonly<Record<string, Machine>>;
+}
+
+export interface ComposedCluster {
+  readonly access: ClusterAccess;
+  /** What `clusters.<name>` exports beside `kind`, `endpoint` and `kubeconfig`. */
+  readonly outputs?: Readonly<Record<string, unknown>>;
+}

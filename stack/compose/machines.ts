@@ -1,0 +1,54 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Machine } from "../../components/contracts";
+import type { MachineArgs } from "../../components/machine-args";
+import { UserError } from "../../core/errors";
+import { lazy } from "../../core/lazy";
+import { mapValues, required } from "../../core/objects";
+import { isLost, membersOf, type ResolvedMachine, type ResolvedVm, type Stack } from "../model";
+import type { HostSpec } from "../schema/hosts";
+import type { Composition, PlaceMachine } from "./composition";
+
+const kvm = lazy<typeof import("./kvm")>(__filename, "./kvm");
+
+/** Declares every host, and every machine that is not on a lost one. */
+export function composeMachines(composition: Composition, dependsOn: pulumi.Resource[]): Record<string, Machine> {
+  const { stack } = composition;
+  const hosts = mapValues(stack.hosts, (host, name) => composeHost(name, host, composition));
+  const clusterOf = k0sMembership(stack);
+  const compose = (machine: ResolvedMachine): Machine => {
+    if (machine.kind === "ssh") throw new UserError(`${machine.name}: ssh machines are not supported.`);
+    return required(hosts, machine.host)(machine, machineArgs(machine, stack, clusterOf.get(machine.name)), {
+      dependsOn,
+    });
+  };
+  const present = Object.values(stack.machines).filter((machine) => !isLost(stack, machine));
+  return Object.fromEntries(present.map((machine) => [machine.name, compose(machine)]));
+}
+
+function composeHost(name: string, host: HostSpec, composition: Composition): PlaceMachine {
+  if (host.kind === "kvm") return kvm().composeKvmHost(name, host, composition);
+  throw new UserError(`${name}: ESXi hosts are not supported.`);
+}
+
+function k0sMembership(stack: Stack): Map<string, { readonly protect: boolean }> {
+  const clusters = Object.values(stack.clusters).filter((cluster) => cluster.kind === "k0s");
+  const members = clusters.flatMap((cluster) =>
+    membersOf(stack, [...cluster.controllers, ...cluster.workers]).map(({ name }) => [name, cluster] as const),
+  );
+  return new Map(members);
+}
+
+function machineArgs(
+  machine: ResolvedVm,
+  stack: Stack,
+  cluster: { readonly protect: boolean } | undefined,
+): MachineArgs {
+  const { kind, name, group, host, image, nics, pathOf, dataDisks, protect, ...fields } = machine;
+  return {
+    ...fields,
+    access: stack.access,
+    dataDisks: mapValues(dataDisks, ({ size, ...disk }) => ({ ...disk, sizeMiB: size })),
+    protect: protect || cluster?.protect === true,
+    stageRestarts: cluster !== undefined,
+  };
+}

@@ -1,0 +1,138 @@
+import { distance } from "fastest-levenshtein";
+import { InvalidValue, UserError } from "../core/errors";
+import { isPrivateKey } from "../core/ssh-keys";
+
+/** A place in the stack file, such as `["machines", "one", "networks", 0]`. */
+export type KeyPath = readonly (string | number)[];
+
+export interface Mistake {
+  /** Such as `keelson:machines.one.networks[0].address`, the form that `pulumi config set --path` takes. */
+  readonly path: string;
+  /** What was received. Left out when it is missing or secret. */
+  readonly value?: unknown;
+  readonly problem: string;
+  readonly fix: string;
+  /** In the stack file, where one was read. */
+  readonly line?: number;
+}
+
+const LONGEST_VALUE = 100;
+
+/** Every mistake in a stack, as one error. */
+export class StackMistakes extends UserError {
+  constructor(
+    readonly mistakes: readonly Mistake[],
+    file = "the stack file",
+  ) {
+    const count = mistakes.length === 1 ? "1 mistake" : `${mistakes.length} mistakes`;
+    super([`${count} in ${file}:`, ...mistakes.map((mistake) => formatMistake(mistake, file))].join("\n\n"));
+  }
+}
+
+export function formatMistake({ path, value, problem, fix, line }: Mistake, file = ""): string {
+  const text = value === undefined ? "" : JSON.stringify(value);
+  const shown = text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
+  const place = line === undefined ? "" : `${file}:${line}: `;
+  return `${place}${path}${shown && ` = ${shown}`}\n  ${problem}.\n  Fix: ${fix}`;
+}
+
+export function formatPath([section, ...rest]: KeyPath): string {
+  const step = (key: string | number): string =>
+    typeof key === "number" || !/^[\w-]+$/.test(key) ? `[${JSON.stringify(key)}]` : `.${key}`;
+  return `${String(section).includes(":") ? "" : "keelson:"}${section}${rest.map(step).join("")}`;
+}
+
+/** The candidate that a typo most likely meant. */
+export function nearest(typed: string, candidates: readonly string[]): string | undefined {
+  const [word, limit] = [typed.toLowerCase(), Math.min(typed.length - 1, Math.max(2, Math.floor(typed.length / 3)))];
+  const score = (candidate: string): number =>
+    Math.min(distance(word, candidate.toLowerCase()), related(word, candidate.toLowerCase()) ? limit : Infinity);
+  const [best] = candidates.toSorted((a, b) => score(a) - score(b));
+  return best !== undefined && score(best) <= limit ? best : undefined;
+}
+
+function related(a: string, b: string): boolean {
+  return Math.min(a.length, b.length) >= 3 && (a.includes(b) || b.includes(a));
+}
+
+/** The fix for a name that is not among the known ones. */
+export function chooseFrom(typed: string, known: readonly string[], otherwise = "Remove it."): string {
+  const near = nearest(typed, known);
+  if (near !== undefined) return `Did you mean ${near}?`;
+  return known.length > 0 ? `Use one of: ${known.slice(0, 30).join(", ")}.` : otherwise;
+}
+
+/** Collects mistakes and warnings, so that they come all at once. */
+export class Report {
+  readonly mistakes: Mistake[] = [];
+  readonly warnings: Mistake[] = [];
+  private readonly settled = new Set<string>();
+  private readonly secret = new Set<string>();
+  private readonly seen = new Set<string>();
+
+  constructor(private readonly lineOf: (path: KeyPath) => number | undefined = () => undefined) {}
+
+  /** `problem` is a phrase in lower case, and `fix` a sentence. */
+  mistake(path: KeyPath, value: unknown, problem: string, fix: string): void {
+    if (!this.covers(this.settled, path)) this.add(this.mistakes, path, value, problem, fix);
+  }
+
+  warning(path: KeyPath, value: unknown, problem: string, fix: string): void {
+    if (!this.covers(this.settled, path)) this.add(this.warnings, path, value, problem, fix);
+  }
+
+  /** Runs a parser, and reports its `InvalidValue` at this path. */
+  attempt<Result>(path: KeyPath, value: unknown, parse: () => Result): Result | undefined {
+    try {
+      return parse();
+    } catch (error) {
+      if (!(error instanceof InvalidValue)) throw error;
+      this.mistake(path, value, error.problem, error.fix);
+      return undefined;
+    }
+  }
+
+  /** Reports a reference to a name that its section does not declare, and says whether it does. */
+  reference(path: KeyPath, name: string, section: string, declared: readonly string[]): boolean {
+    if (declared.includes(name)) return true;
+    const fix = chooseFrom(name, declared, `Add it under keelson:${section}.`);
+    this.mistake(path, name, `not declared in keelson:${section}`, fix);
+    return false;
+  }
+
+  /** Says no more about this place: its mistake is known, or its value cannot be seen. */
+  settle(path: KeyPath): void {
+    this.settled.add(JSON.stringify(path));
+  }
+
+  /** Whether something inside this place was left out for a mistake, and so may seem to be missing. */
+  isSettledUnder(path: KeyPath): boolean {
+    const prefix = JSON.stringify(path).replace(/]$/, ",");
+    return [...this.settled].some((place) => place.startsWith(prefix));
+  }
+
+  /** Never prints the value at this place, nor anything that holds it. */
+  conceal(path: KeyPath): void {
+    for (let length = 1; length <= path.length; length++) this.secret.add(JSON.stringify(path.slice(0, length)));
+  }
+
+  private covers(places: ReadonlySet<string>, path: KeyPath): boolean {
+    return path.some((_, index) => places.has(JSON.stringify(path.slice(0, index + 1))));
+  }
+
+  private add(list: Mistake[], path: KeyPath, value: unknown, problem: string, fix: string): void {
+    const key = JSON.stringify([path, problem]);
+    if (this.seen.has(key)) return;
+    this.seen.add(key);
+    const isSecret = this.secret.has(JSON.stringify(path));
+    const hidden = isSecret || /password/i.test(String(path.at(-1))) || /holds a password/.test(problem);
+    list.push({
+      path: formatPath(path),
+      value: hidden || isPrivateKey(JSON.stringify(value ?? "")) ? undefined : value,
+      problem,
+      // A fix often repeats the value in its right form.
+      fix: isSecret && typeof value === "string" ? "Correct the secret that this value comes from." : fix,
+      line: this.lineOf(path),
+    });
+  }
+}

@@ -1,0 +1,100 @@
+import { z } from "zod";
+import { isRecord, sortedByKey } from "../core/objects";
+import { CHECKS } from "./checks";
+import { chooseFrom, Report, StackMistakes } from "./mistakes";
+import type { Stack, StackSource } from "./model";
+import { parseEntry } from "./parse";
+import { resolveAccess } from "./resolve/access";
+import { resolveMachines } from "./resolve/machines";
+import { type Sections, stackSchema } from "./schema";
+import { readSecrets, secureValueFix, substituteSecrets } from "./secrets";
+
+const NAMESPACE = "keelson:";
+/** Pulumi hands all configuration to the program in one environment variable, which Linux limits to this. */
+const MAX_CONFIG_BYTES = 128 * 1024 - "PULUMI_CONFIG=".length - 1;
+
+/** Validates and resolves a stack. Throws `StackMistakes` with everything that is wrong. */
+export function readStack(source: StackSource): Stack {
+  const report = new Report(source.lineOf);
+  checkSize(source, report);
+  // Past Pulumi's limit nothing else matters, and reading on could take long.
+  if (report.mistakes.length > 0) throw new StackMistakes(report.mistakes, source.file);
+
+  const { sections, names } = readSections(source, report);
+  const { project, stack: name, root } = source;
+  const base = { ...sections, project, stack: name, root, declared: names };
+  const { machines, groups } = resolveMachines(base, report);
+  const stack: Stack = {
+    ...base,
+    access: resolveAccess(sections.access, root, report),
+    machines,
+    groups,
+    declared: { ...names, machines: [...new Set([...names.machines, ...Object.values(groups).flat()])] },
+    otherConfig: Object.fromEntries(Object.entries(source.config).filter(([key]) => !key.startsWith(NAMESPACE))),
+    warnings: report.warnings,
+  };
+  for (const check of CHECKS) check(stack, report);
+  if (report.mistakes.length === 0) return stack;
+  throw new StackMistakes(
+    report.mistakes.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0)),
+    source.file,
+  );
+}
+
+function readSections(source: StackSource, report: Report): { sections: Sections; names: Stack["declared"] } {
+  const known = Object.keys(stackSchema.shape).map((section) => NAMESPACE + section);
+  for (const key of Object.keys(source.config).filter((key) => key.startsWith(NAMESPACE))) {
+    const section = key.slice(NAMESPACE.length);
+    if (!known.includes(key)) report.mistake([section], undefined, "unknown key", chooseFrom(key, known));
+    else if (section !== "secrets" && source.decryptedKeys?.includes(key)) {
+      report.mistake([section], undefined, "holds a secure: value, which belongs in keelson:secrets", secureValueFix());
+      report.settle([section]);
+    }
+  }
+
+  const secrets = readSecrets(source.config[`${NAMESPACE}secrets`], source.decryptedKeys !== undefined, report);
+  const sections: Record<string, unknown> = { secrets };
+  const names: Record<string, string[]> = {};
+  for (const [section, schema] of Object.entries<z.ZodType>(stackSchema.shape)) {
+    if (section === "secrets") continue;
+    const raw = substituteSecrets(source.config[NAMESPACE + section] ?? {}, [section], secrets, report);
+    if (schema instanceof z.ZodRecord) {
+      names[section] = isRecord(raw) ? Object.keys(raw).sort() : [];
+      sections[section] = readEntries(schema, raw, section, report);
+    } else sections[section] = parseEntry(schema, raw, [section], report) ?? schema.safeParse({}).data;
+  }
+  return { sections: sections as Sections, names: names as unknown as Stack["declared"] };
+}
+
+/** Sorted by name, because the engine forgets the order in the file. */
+function readEntries(schema: z.ZodRecord, raw: unknown, section: string, report: Report): Record<string, unknown> {
+  if (!isRecord(raw)) {
+    report.mistake([section], raw, "expected a map from names to entries", "Write each entry as `name: { … }`.");
+    return {};
+  }
+  const entries = Object.entries(sortedByKey(raw)).map(([name, value]) => {
+    const entry = parseEntry(schema.valueType as z.ZodType, value ?? {}, [section, name], report);
+    const [issue] = z.safeParse(schema.keyType, name).error?.issues ?? [];
+    if (issue?.code === "custom") report.mistake([section, name], name, issue.message, String(issue.params?.fix));
+    return [name, entry] as const;
+  });
+  return Object.fromEntries(entries.filter(([, entry]) => entry !== undefined));
+}
+
+function checkSize({ config }: StackSource, report: Report): void {
+  // Each value is JSON inside JSON, and Go escapes <, > and & in both.
+  const asGo = (value: unknown): string => JSON.stringify(value ?? "").replace(/[<>&]/g, "\\u0000");
+  const sizes = Object.entries(config).map(([key, value]) => ({
+    key,
+    bytes: Buffer.byteLength(asGo(key) + asGo(typeof value === "object" ? asGo(value) : value)) + 2,
+  }));
+  const total = sizes.reduce((sum, { bytes }) => sum + bytes, 1);
+  const [largest] = sizes.sort((a, b) => b.bytes - a.bytes);
+  if (!largest || total <= MAX_CONFIG_BYTES) return;
+  report.mistake(
+    [largest.key],
+    undefined,
+    `the configuration takes ${Math.ceil(total / 1024)} KiB, and Pulumi can pass 128 KiB to a program`,
+    "Use `count` for machines that are alike, move long texts into files, or split the stack.",
+  );
+}

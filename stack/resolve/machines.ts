@@ -1,0 +1,131 @@
+import { isAddress } from "../../core/addresses";
+import { readUserData } from "../../core/cloud-init/seed";
+import { parseSshDestination } from "../../core/connection";
+import { MACHINE_DEFAULTS as defaults } from "../../core/machine-defaults";
+import { own } from "../../core/objects";
+import { readText } from "../files";
+import type { Report } from "../mistakes";
+import type { ResolvedMachine, ResolvedSshMachine, ResolvedVm, Stack } from "../model";
+import type { Sections } from "../schema";
+import { sshFields } from "../schema/fields";
+import { type InstanceSpec, MAX_MACHINES } from "../schema/machines";
+import { type Instance, instancesOf } from "./instances";
+import { resolveNics } from "./nics";
+
+/** A stack whose machines are still as they were written. */
+export type Unresolved = Sections & Pick<Stack, "project" | "stack" | "root" | "declared">;
+
+const SSH_ONLY = ["ssh", "address", ...Object.keys(sshFields)];
+const ANY_MACHINE = ["run", "generation", "protect", "renamedFrom"];
+
+export function resolveMachines(stack: Unresolved, report: Report): Pick<Stack, "machines" | "groups"> {
+  const entries = Object.entries(stack.machines);
+  const total = entries.reduce(
+    (sum, [, { count, instances }]) => sum + (count ?? Object.keys(instances ?? [0]).length),
+    0,
+  );
+  if (total > MAX_MACHINES) {
+    report.mistake(["machines"], total, `more than ${MAX_MACHINES} machines`, "Split them over several stacks.");
+    return { machines: {}, groups: {} };
+  }
+  const machines = new Map<string, ResolvedMachine>();
+  const groups: Record<string, string[]> = {};
+  const texts = new Map<string, string | undefined>();
+  for (const [group, entry] of entries) {
+    const instances = instancesOf(group, entry, report);
+    groups[group] = instances.map(({ name }) => name);
+    for (const instance of instances) {
+      const { name } = instance;
+      if (machines.has(name) || (name !== group && Object.hasOwn(stack.machines, name))) {
+        report.mistake(instance.pathOf(), name, `a second machine or group is named ${name}`, "Rename one of them.");
+        continue;
+      }
+      const { ssh } = instance.spec;
+      refuseForeignFields(instance, report);
+      machines.set(name, ssh === undefined ? resolveVm(instance, stack, texts, report) : resolveSsh(instance, ssh));
+    }
+  }
+  return { machines: Object.fromEntries(machines), groups };
+}
+
+function refuseForeignFields({ spec, pathOf }: Instance, report: Report): void {
+  const exists = spec.ssh !== undefined;
+  for (const [field, value] of Object.entries(spec)) {
+    if (value === undefined || ANY_MACHINE.includes(field) || SSH_ONLY.includes(field) === exists) continue;
+    const problem = exists ? "does not apply to a machine that already runs" : "applies only beside `ssh`";
+    const fix = field === "address" ? "Give a VM's address under `networks`." : "Remove it.";
+    report.mistake(pathOf(field as keyof InstanceSpec), value, problem, fix);
+  }
+}
+
+function common({ name, group, spec, pathOf }: Instance): Omit<ResolvedSshMachine, "kind" | "target" | "host"> {
+  const { run = [], generation = defaults.generation, protect = false, renamedFrom } = spec;
+  return { name, group, run, generation, protect, renamedFrom, pathOf };
+}
+
+function resolveSsh(instance: Instance, destination: string): ResolvedSshMachine {
+  const { password, privateKey, privateKeyFile, hostKey, address } = instance.spec;
+  const target = { ...parseSshDestination(destination), password, privateKey, privateKeyFile, hostKey };
+  return {
+    ...common(instance),
+    kind: "ssh",
+    target,
+    address: address ?? (isAddress(target.host) ? target.host : undefined),
+  };
+}
+
+function resolveVm(
+  instance: Instance,
+  stack: Unresolved,
+  texts: Map<string, string | undefined>,
+  report: Report,
+): ResolvedVm {
+  const { spec } = instance;
+  const host = chooseEntry(instance, "host", stack.declared.hosts, report);
+  // An adopted VM has its disk already, so it needs an image only for a rebuild.
+  const image = spec.adopt && !spec.image ? "" : chooseEntry(instance, "image", stack.declared.images, report);
+  const kind = own(stack.hosts, host)?.kind ?? "kvm";
+  const arch = spec.arch ?? own(stack.images, image)?.arch ?? defaults.arch;
+  if (spec.userData && !texts.has(spec.userData)) texts.set(spec.userData, userDataOf(instance, stack.root, report));
+  return {
+    ...common(instance),
+    kind,
+    host,
+    image,
+    arch,
+    cpus: spec.cpus ?? defaults.cpus,
+    memoryMiB: spec.memory ?? defaults.memoryMiB,
+    diskMiB: spec.disk ?? defaults.diskMiB,
+    firmware: spec.firmware ?? (arch === "arm64" ? "uefi" : defaults.firmware),
+    nics: resolveNics(instance, kind, stack, report),
+    dataDisks: spec.dataDisks ?? {},
+    userData: spec.userData && texts.get(spec.userData),
+    autostart: spec.autostart ?? defaults.autostart,
+    power: spec.power ?? defaults.power,
+    wait: spec.wait ?? defaults.wait,
+    bootTimeoutSeconds: spec.bootTimeout ?? defaults.bootTimeoutSeconds,
+    adopt: spec.adopt,
+  };
+}
+
+/** The named host or image, or the only one that there is. Empty after a mistake. */
+function chooseEntry(
+  { spec, pathOf }: Instance,
+  field: "host" | "image",
+  declared: readonly string[],
+  report: Report,
+): string {
+  const name = spec[field] ?? (declared.length === 1 ? declared[0] : undefined);
+  if (name !== undefined) return report.reference(pathOf(field), name, `${field}s`, declared) ? name : "";
+  const fix = declared.length > 0 ? `Set it to one of: ${declared.join(", ")}.` : `Add one under keelson:${field}s.`;
+  report.mistake(pathOf(field), undefined, "missing", fix);
+  return "";
+}
+
+function userDataOf({ spec: { userData = "" }, pathOf }: Instance, root: string, report: Report): string | undefined {
+  return report.attempt(pathOf("userData"), userData, () => {
+    const text = /\n|^#cloud-config/.test(userData) ? userData : readText(root, userData);
+    readUserData(text);
+    return text;
+  });
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { InvalidValue } from "../../core/errors";
+import { httpUrl, matching, parsed, text } from "./fields";
+
+export const architecture = z.enum(["amd64", "arm64"]);
+
+const sha256 = parsed(z.string().trim(), (digest) => {
+  const hex = digest.toLowerCase().replace(/^sha256:/, "");
+  if (/^[0-9a-f]{64}$/.test(hex)) return hex;
+  throw new InvalidValue("not a SHA-256 digest", "Give its 64 hexadecimal digits, in quotes.");
+});
+
+const recipe = z.strictObject({
+  release: matching(/^[a-z]+$/, "not a Debian release", "Use its code name, such as bookworm.")
+    .default("bookworm")
+    .describe("The Debian release."),
+  packages: z
+    .array(matching(/^[a-z0-9][a-z0-9+.-]+$/, "not a Debian package's name", "Use a name such as open-iscsi."))
+    .default([])
+    .describe("More packages to install."),
+});
+
+export const imageSchema = z.strictObject({
+  url: httpUrl.optional().describe("A cloud image to download. It needs `sha256` or `checksums`."),
+  sha256: sha256.optional().describe("The digest that the `url` or `file` must have."),
+  checksums: httpUrl
+    .optional()
+    .describe("A SHA256SUMS or SHA512SUMS file that lists the `url`. The lock file pins it."),
+  file: text.optional().describe("A cloud image on this computer."),
+  build: z
+    .union([recipe, z.literal(["debian", true]).transform(() => recipe.parse({}))])
+    .optional()
+    .describe("Build a Debian cloud image from Debian's packages: `debian`, or a map of options."),
+  vm: text.optional().describe("ESXi only: the name of a powered-off VM to clone."),
+  arch: architecture.default("amd64").describe("The image's processor, and so its machines'."),
+});
+
+export type ImageSpec = z.output<typeof imageSchema>;

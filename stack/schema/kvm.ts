@@ -1,0 +1,40 @@
+import { z } from "zod";
+import { parseLibvirtUri } from "../../core/connection";
+import { absolutePath, flag, lost, matching, parsed, sshFields, subnet } from "./fields";
+
+export const kvmHostSchema = z.strictObject({
+  kind: z.literal("kvm"),
+  uri: parsed(z.string().trim(), (uri) => (parseLibvirtUri(uri), uri))
+    .prefault("qemu:///system")
+    .describe("`qemu:///system`, `qemu:///session` or `qemu+ssh://user@host/system`. The host may be an SSH alias."),
+  pool: z
+    .strictObject({
+      path: absolutePath
+        .optional()
+        .describe(
+          "The folder for disks. A pool that is already there is used and kept. By default " +
+            "`/var/lib/libvirt/images/keelson`, or `~/.local/share/libvirt/keelson` for a session.",
+        ),
+    })
+    .prefault({}),
+  emulate: flag
+    .optional()
+    .describe("`true` always emulates, and `false` refuses to. By default KVM is used where it works."),
+  ...sshFields,
+  lost,
+});
+
+const bridge = matching(/^[^\s/:]{1,15}$/, "cannot be a bridge's name", "Use its name from `ip link`, such as br0.");
+
+/** What a network can say about its KVM side. */
+export const kvmNetworkFields = {
+  bridge: z
+    .union([bridge, z.record(z.string(), bridge)])
+    .optional()
+    .describe("For `existing` on KVM: the bridge, or a map from host to bridge."),
+  subnet: subnet
+    .optional()
+    .describe("The network's range; static addresses must lie in it. `nat` needs one, and serves DHCP from it."),
+};
+
+export type KvmHostSpec = z.output<typeof kvmHostSchema>;

@@ -1,0 +1,2 @@
+/** What any cluster can have installed on it. */
+export const workloadFields = {};
