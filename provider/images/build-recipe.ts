@@ -61,6 +61,8 @@ export function filesOf(recipe: ImageRecipe): Record<string, string> {
     "etc/cloud/cloud.cfg.d/90-keelson.cfg": [
       `datasource_list: ${datasources}`,
       "ssh_genkeytypes: [ed25519, ecdsa]",
+      "ssh: {emit_keys_to_console: false}",
+      "no_ssh_fingerprints: true",
       "grub_dpkg: {enabled: false}",
       "system_info: {network: {renderers: [netplan], activators: [netplan]}}",
     ],

@@ -4,8 +4,12 @@ import { type ImageRecipe, rootUuid } from "./build-recipe";
 /** The disk, in MiB. The root comes last, so that it can grow. */
 export const layout = { biosBoot: 1, efi: 2, root: 34 } as const;
 
-/** Units that only cost boot time in a guest. */
-const needless = ["e2scrub_reap.service", "e2scrub_all.timer", "apt-daily.timer", "apt-daily-upgrade.timer"];
+/** Every process costs an emulated guest's boot about half a second, and a server has no use for these. */
+const needless = {
+  enabled: ["e2scrub_reap.service", "e2scrub_all.timer", "apt-daily.timer", "apt-daily-upgrade.timer"],
+  builtIn: ["getty-static.service", "modprobe@drm.service", "modprobe@efi_pstore.service", "systemd-pstore.service"],
+  generators: ["gpt-auto", "hibernate-resume", "integritysetup", "run", "system-update", "veritysetup"],
+};
 
 /** Runs inside the new system, once its packages are installed. */
 export function configureScript({ arch, release }: ImageRecipe): string {
@@ -15,7 +19,13 @@ grub-mkimage -O i386-pc -p '(,gpt1)/boot/grub' -o /boot/grub/i386-pc/core.img \\
   biosdisk part_gpt ext2 normal search linux`;
   return `
 systemctl enable systemd-networkd.service
-systemctl disable ${needless.join(" ")}
+systemctl disable ${needless.enabled.join(" ")}
+systemctl mask ${needless.builtIn.join(" ")}
+systemctl set-default multi-user.target
+mkdir -p /etc/systemd/system-generators
+for name in ${needless.generators.join(" ")}; do
+  ln -s /dev/null "/etc/systemd/system-generators/systemd-$name-generator"
+done
 mv /boot/grub/first-boot.cfg /boot/grub/grub.cfg
 ${arch === "amd64" ? bios : ""}
 
