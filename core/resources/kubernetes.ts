@@ -1,0 +1,54 @@
+import type { KubernetesObject } from "../kubernetes/objects";
+import type { NamespaceRequest } from "../kubernetes/workloads";
+
+/** All of these belong to a `keelson` provider that is configured with the cluster's kubeconfig. */
+export const CLUSTER_IDENTITY = "keelson:kubernetes:ClusterIdentity";
+export const NAMESPACE = "keelson:kubernetes:Namespace";
+export const RELEASE_CLAIM = "keelson:kubernetes:ReleaseClaim";
+export const ADMISSION = "keelson:kubernetes:Admission";
+export const PREPARE_RELEASE = "keelson:kubernetes:prepareRelease";
+export const CONFIRM_RELEASE = "keelson:kubernetes:confirmRelease";
+
+export interface ClusterIdentityInputs {
+  /** A digest of the server's address and CA. When it changes, the cluster must prove to be the same one. */
+  readonly server: string;
+}
+
+export interface ClusterIdentityOutputs {
+  /** The UID of `kube-system`. */
+  readonly uid: string;
+}
+
+interface Owned {
+  readonly deployment: string;
+  /** The cluster's identifier. When it changes, the work is done again on the new cluster. */
+  readonly cluster: string;
+}
+
+export interface NamespaceInputs extends Required<NamespaceRequest>, Owned {}
+
+export interface NamespaceOutputs {
+  /** We made it, so we delete it. */
+  readonly created: boolean;
+}
+
+export interface ReleaseName {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+export interface ReleaseClaimInputs extends ReleaseName, Owned {
+  /** The chart's archive, relative to the project. */
+  readonly chart: string;
+  readonly adopt: boolean;
+}
+
+export interface ReleaseArgs extends ReleaseName {
+  readonly deployment: string;
+}
+
+export interface AdmissionInputs {
+  readonly cluster: string;
+  /** One object of each custom kind that is about to be applied. */
+  readonly samples: readonly KubernetesObject[];
+}

@@ -1,0 +1,72 @@
+import { once } from "node:events";
+import { Parser, type ReadEntry } from "tar";
+import { parse } from "yaml";
+import { z } from "zod";
+import { messageOf, UserError } from "../../core/errors";
+import type { KubernetesObject } from "../../core/kubernetes/objects";
+import { isDefinition } from "../../core/kubernetes/objects";
+import { parseObjects } from "../../core/kubernetes/manifests";
+
+/** A chart's files, by their paths inside it. */
+export type ChartFiles = ReadonlyMap<string, Buffer>;
+
+const metadataSchema = z.object({
+  name: z.string().regex(/^[\w][\w.-]*$/),
+  version: z.string(),
+  type: z.string().optional(),
+  dependencies: z.array(z.object({ name: z.string() })).catch([]),
+});
+
+export type ChartMetadata = z.output<typeof metadataSchema>;
+
+/** Reads a `.tgz` into memory, with the packed charts that it depends on as if they were folders. */
+export async function unpack(archive: Buffer, source: string): Promise<ChartFiles> {
+  const packed = new Map<string, Buffer[]>();
+  const onReadEntry = (entry: ReadEntry): void => {
+    const chunks: Buffer[] = [];
+    if (entry.type === "File") packed.set(entry.path.slice(entry.path.indexOf("/") + 1), chunks);
+    entry.on("data", (chunk) => chunks.push(chunk));
+  };
+  const parser = new Parser({ strict: true, onReadEntry });
+  const ended = once(parser, "end");
+  parser.on("error", () => {}).end(archive);
+  await ended.catch((error: unknown) => {
+    throw new UserError(`${source} is not a chart archive (${messageOf(error)}).`);
+  });
+
+  const files = new Map<string, Buffer>();
+  for (const [path, chunks] of packed) {
+    if (!/^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/.test(path)) files.set(path, Buffer.concat(chunks));
+    else for (const [inner, content] of await unpack(Buffer.concat(chunks), path)) files.set(`${path}/${inner}`, content);
+  }
+  return files;
+}
+
+/** Reads `Chart.yaml`, and refuses a chart that Helm could not install without a download. */
+export function installableChart(files: ChartFiles, source: string): ChartMetadata {
+  const metadata = metadataOf(files.get("Chart.yaml"));
+  if (!metadata) throw new UserError(`${source} is not a chart: it has no Chart.yaml with a name and a version.`);
+  if (metadata.type === "library") throw new UserError(`${source} is a library chart, which cannot be installed.`);
+  const present = [...files]
+    .filter(([path]) => /^charts\/[^/]+\/Chart\.yaml$/.test(path))
+    .map(([, content]) => metadataOf(content)?.name);
+  const missing = metadata.dependencies.map(({ name }) => name).filter((name) => !present.includes(name));
+  if (missing.length === 0) return metadata;
+  throw new UserError(`${source} lacks the charts that it depends on (${missing.join(", ")}). Run \`helm dependency build\`.`);
+}
+
+/** The definitions in the `crds/` folders of a chart and its dependencies, which Helm installs but never upgrades. */
+export function definitionsIn(files: ChartFiles): KubernetesObject[] {
+  return [...files]
+    .filter(([path]) => /^(charts\/[^/]+\/)*crds\/.+\.(ya?ml|json)$/.test(path))
+    .flatMap(([, content]) => parseObjects(content.toString()))
+    .filter(isDefinition);
+}
+
+function metadataOf(content: Buffer | undefined): ChartMetadata | undefined {
+  try {
+    return metadataSchema.parse(parse(content?.toString() ?? "", { schema: "failsafe", logLevel: "error" }));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,49 @@
+import { createHash, randomUUID } from "node:crypto";
+import { mkdir, readFile, rename, stat, writeFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import { UserError } from "../../core/errors";
+import type { ChartAccess, ChartSource } from "../../core/kubernetes/charts";
+import type { FetchChartArgs, FetchedChart } from "../../core/resources/charts";
+import { LockFile } from "../local/lock-file";
+import type { PluginFunction } from "../plugin/resource";
+import { installableChart, unpack } from "./archive";
+import { packFolder } from "./folder";
+import { pinChart, type PinOptions } from "./remote";
+
+export interface ChartArchive {
+  readonly archive: Buffer;
+  /** Such as `metallb-0.16.1-3f2a….tgz`. A Release compares its chart's path, so the name must follow the content. */
+  readonly fileName: string;
+}
+
+/** Puts a chart where the Kubernetes provider can read it, so that the provider never downloads. */
+export const fetchChart: PluginFunction<FetchChartArgs, FetchedChart> = async (args, { signal }) => {
+  const lock = args.lockFile === undefined ? undefined : new LockFile(args.lockFile);
+  const chart = "path" in args.chart ? { path: resolve(args.root, args.chart.path) } : args.chart;
+  const { archive, fileName } = await loadChart(chart, args.access, { lock, signal });
+  const path = `.keelson/charts/${fileName}`;
+  const target = resolve(args.root, path);
+  const draft = `${target}.${randomUUID()}`;
+  await mkdir(dirname(target), { recursive: true });
+  await writeFile(draft, archive);
+  await rename(draft, target);
+  return { path };
+};
+
+/** Any kind of chart as an archive that Helm can install with no network. */
+export async function loadChart(chart: ChartSource, access: ChartAccess, options: PinOptions): Promise<ChartArchive> {
+  const { archive, sha256 } = await ("path" in chart ? localArchive(chart.path) : pinChart(chart, access, options).then(
+    async (file) => ({ archive: await readFile(file.path), sha256: file.sha256 }),
+  ));
+  const source = "path" in chart ? chart.path : chart.name;
+  const { name, version } = installableChart(await unpack(archive, source), source);
+  return { archive, fileName: `${name}-${version.replace(/[^\w.-]/g, "_")}-${sha256.slice(0, 16)}.tgz` };
+}
+
+async function localArchive(path: string): Promise<{ archive: Buffer; sha256: string }> {
+  const info = await stat(path).catch(() => undefined);
+  if (!info) throw new UserError(`There is no chart at ${path}.`);
+  if (info.isDirectory()) return packFolder(path);
+  const archive = await readFile(path);
+  return { archive, sha256: createHash("sha256").update(archive).digest("hex") };
+}

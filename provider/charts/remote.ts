@@ -1,0 +1,66 @@
+import { readFile } from "node:fs/promises";
+import { UserError } from "../../core/errors";
+import { type ChartAccess, lockKeyOf, type RemoteChart, repositoryFor } from "../../core/kubernetes/charts";
+import { type CachedFile, ChecksumError, download, findCached, type HttpOptions, parseDigest, StatusError } from "../http";
+import type { LockFile } from "../local/lock-file";
+import { installableChart, unpack } from "./archive";
+import { locateInRegistry } from "./registry";
+import { type Located, locateInRepository } from "./repository";
+
+export const LOCK_SECTION = "charts";
+
+export interface ChartPin {
+  readonly repository: string;
+  readonly version: string;
+  readonly digest: string;
+}
+
+export interface PinOptions extends HttpOptions {
+  readonly lock?: LockFile;
+  /** Asks the repository again, and moves the pin. */
+  readonly update?: boolean;
+}
+
+/** A chart that has begun to arrive and then stops must fail as soon as one that never answers. */
+const STALL_MS = 12_000;
+
+/** Gets a chart as it is pinned, or pins it. A pinned chart that is in the cache needs no network. */
+export async function pinChart(
+  requested: RemoteChart,
+  access: ChartAccess,
+  { lock, update, ...http }: PinOptions = {},
+): Promise<CachedFile & ChartPin> {
+  const key = lockKeyOf(requested);
+  const pin = update ? undefined : lock?.get<ChartPin>(LOCK_SECTION, key);
+  const cached = pin && (await findCached(parseDigest(pin.digest)));
+  if (cached) return { ...cached, ...pin };
+
+  const chart = pin ? { ...requested, repository: pin.repository, version: pin.version } : requested;
+  try {
+    const { url, digest, options } = await locateChart(chart, access, http);
+    const file = await download(url, { ...options, digest: pin?.digest ?? digest, stallMs: http.stallMs ?? STALL_MS });
+    const { name } = installableChart(await unpack(await readFile(file.path), "the download"), "the download");
+    if (name !== chart.name) throw new UserError(`the repository sent the chart ${name} instead.`);
+    const pinned = { repository: chart.repository, version: chart.version, digest: `sha256:${file.sha256}` };
+    if (!pin) lock?.set(LOCK_SECTION, key, pinned);
+    return { ...file, ...pinned };
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    throw new UserError(`Chart ${chart.name} ${chart.version}: ${error.message}${hintFor(error, pin)}`, { cause: error });
+  }
+}
+
+/** Asks a chart's repository, or its mirror, where the archive is. */
+export function locateChart(chart: RemoteChart, access: ChartAccess, http: HttpOptions = {}): Promise<Located> {
+  const repository = repositoryFor(chart, access);
+  const locate = repository.url.startsWith("oci://") ? locateInRegistry : locateInRepository;
+  return locate(chart, repository, { ...http, ca: repository.ca });
+}
+
+function hintFor(error: UserError, pin: ChartPin | undefined): string {
+  if (error instanceof ChecksumError && pin) {
+    return " The chart has changed since it was locked. If you trust the new one, run `keelson lock --update`.";
+  }
+  const refused = error instanceof StatusError && [401, 403].includes(error.status);
+  return refused ? ". Give its username and password under the cluster's `repositories`." : "";
+}
