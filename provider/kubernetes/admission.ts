@@ -1,0 +1,62 @@
+import { UserError } from "../../core/errors";
+import type { KubernetesObject } from "../../core/kubernetes/objects";
+import type { AdmissionInputs } from "../../core/resources/kubernetes";
+import { poll } from "../concurrency";
+import type { Context } from "../plugin/context";
+import type { ResourceType } from "../plugin/resource";
+import { ApiError } from "./client";
+import { clientOf } from "./cluster";
+
+const DEFINITION_SECONDS = 60;
+const WEBHOOK_SECONDS = 300;
+
+interface ApiResource {
+  readonly name: string;
+  readonly kind: string;
+  readonly namespaced: boolean;
+}
+
+/**
+ * Comes before custom resources. A controller's pod is ready some seconds before its webhook answers, and the
+ * Kubernetes provider does not retry. So this waits until a dry run gets an answer.
+ */
+export const admission: ResourceType<AdmissionInputs, object> = {
+  outputs: {},
+  preview: () => ({}),
+  create: (inputs, attempt) => awaitAll(inputs, attempt),
+  update: (inputs, _olds, attempt) => awaitAll(inputs, attempt),
+  read: async () => ({}),
+  delete: async () => undefined,
+};
+
+async function awaitAll({ samples }: AdmissionInputs, context: Context): Promise<object> {
+  await Promise.all(samples.map(async (sample) => awaitWebhooks(sample, await awaitKind(sample, context), context)));
+  return {};
+}
+
+/** The path of the collection that the object belongs in. */
+async function awaitKind({ apiVersion, kind, metadata }: KubernetesObject, context: Context): Promise<string> {
+  const what = `the cluster to serve ${kind} of ${apiVersion}. Is the chart that defines it named in \`after\`?`;
+  context.progress(`Waiting for the kind ${kind}`);
+  const served = await poll({ what, timeoutSeconds: DEFINITION_SECONDS, signal: context.signal }, async () => {
+    const group = await clientOf(context).get<{ resources: ApiResource[] }>(`/apis/${apiVersion}`);
+    return group?.resources.find((resource) => resource.kind === kind && !resource.name.includes("/"));
+  });
+  if (!served.namespaced) return `/apis/${apiVersion}/${served.name}`;
+  if (metadata.namespace) return `/apis/${apiVersion}/namespaces/${metadata.namespace}/${served.name}`;
+  throw new UserError(`${kind} ${metadata.name} would land in \`default\`. Give it, or its manifests, a \`namespace\`.`);
+}
+
+async function awaitWebhooks(sample: KubernetesObject, collection: string, context: Context): Promise<void> {
+  const what = `the webhooks of ${sample.kind}`;
+  context.progress(`Waiting for ${what}`);
+  await poll({ what, timeoutSeconds: WEBHOOK_SECONDS, signal: context.signal }, async () => {
+    await clientOf(context)
+      .request("POST", `${collection}?dryRun=All`, sample)
+      .catch((error: unknown) => {
+        // A refusal is an answer too. If the real request earns one, the provider reports it.
+        if (!(error instanceof ApiError) || error.status >= 500 || error.status === 429) throw error;
+      });
+    return true;
+  });
+}

@@ -1,0 +1,54 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import type { ReleaseName } from "../../core/resources/kubernetes";
+import type { KubernetesClient, Stored } from "./client";
+import { namespacePath } from "./cluster";
+
+/** One revision of a release, which Helm keeps in a Secret. */
+export interface Revision {
+  readonly path: string;
+  readonly number: number;
+  readonly status: string;
+}
+
+interface ReleaseRecord {
+  readonly info: { readonly status: string; readonly description?: string };
+}
+
+/** A release's newest revision, or nothing if it is not installed. */
+export async function lastRevision(client: KubernetesClient, { name, namespace }: ReleaseName): Promise<Revision | undefined> {
+  const secrets = await client.list(namespacePath(namespace, "secrets"), `owner=helm,name=${name}`);
+  const [last] = secrets
+    .map((secret) => ({
+      path: namespacePath(namespace, "secrets", secret.name),
+      number: Number(secret.labels?.version),
+      status: secret.labels?.status ?? "unknown",
+    }))
+    .sort((a, b) => b.number - a.number);
+  return last?.status === "uninstalled" ? undefined : last;
+}
+
+export async function descriptionOf(client: KubernetesClient, revision: Revision): Promise<string | undefined> {
+  return decode(await client.request<Stored>("GET", revision.path)).info.description;
+}
+
+/** Changes Helm's record of a revision, and none of its objects. It fails if Helm wrote the record meanwhile. */
+export async function setStatus(
+  client: KubernetesClient,
+  revision: Revision,
+  status: "deployed" | "failed",
+  description: string,
+): Promise<void> {
+  const secret = await client.request<Stored>("GET", revision.path);
+  const record = decode(secret);
+  const packed = gzipSync(JSON.stringify({ ...record, info: { ...record.info, status, description } }));
+  await client.request("PUT", revision.path, {
+    ...secret,
+    metadata: { ...secret.metadata, labels: { ...secret.metadata.labels, status } },
+    data: { ...secret.data, release: btoa(packed.toString("base64")) },
+  });
+}
+
+/** Helm encodes the gzipped record in base64, and Kubernetes does so again. */
+function decode(secret: Stored): ReleaseRecord {
+  return JSON.parse(gunzipSync(Buffer.from(atob(secret.data?.release ?? ""), "base64")).toString()) as ReleaseRecord;
+}

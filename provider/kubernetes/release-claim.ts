@@ -1,0 +1,65 @@
+import { UserError } from "../../core/errors";
+import { describeOwner } from "../../core/owner-mark";
+import type { ReleaseClaimInputs, ReleaseName } from "../../core/resources/kubernetes";
+import type { Attempt, ResourceType } from "../plugin/resource";
+import { clientOf, namespacePath, ownerAnnotation, ownerOf, unlessGone } from "./cluster";
+import { upgradeDefinitions } from "./definitions";
+import { lastRevision } from "./helm-record";
+
+/** Helm has no place for an owner mark, so a ConfigMap beside the release carries it. */
+export function markerPath({ name, namespace }: ReleaseName): string {
+  return namespacePath(namespace, "configmaps", markerName(name));
+}
+
+/** Comes before a Helm release: it makes sure that the name is ours to use, and upgrades the chart's CRDs. */
+export const releaseClaim: ResourceType<ReleaseClaimInputs, object> = {
+  outputs: {},
+  diff: () => ({ replaces: ["name", "namespace"] }),
+  preview: () => ({}),
+  create: (inputs, attempt) => claim(inputs, false, attempt),
+  update: (inputs, olds, attempt) => claim(inputs, olds.cluster === inputs.cluster, attempt),
+
+  read: (olds, context) =>
+    unlessGone(async () => {
+      const marker = await clientOf(context).get(markerPath(olds));
+      if (ownerOf(marker?.metadata)?.deployment === olds.deployment) return {};
+      return (await lastRevision(clientOf(context), olds)) ? { ready: false } : "absent";
+    }),
+
+  async delete(olds, context) {
+    await unlessGone(async () => {
+      const client = clientOf(context);
+      const marker = await client.get(markerPath(olds));
+      if (!marker || ownerOf(marker.metadata)?.deployment !== olds.deployment) return;
+      if (await lastRevision(client, olds)) {
+        const command = `helm uninstall ${olds.name} --namespace ${olds.namespace}`;
+        context.warn(`The release ${olds.name} is still installed, as Pulumi had no record of it. To remove it: ${command}`);
+      }
+      await client.delete(markerPath(olds), marker.metadata);
+    });
+  },
+};
+
+async function claim(inputs: ReleaseClaimInputs, claimedBefore: boolean, attempt: Attempt<object>): Promise<object> {
+  const { name, namespace, deployment, adopt } = inputs;
+  const client = clientOf(attempt);
+  const owner = ownerOf((await client.get(markerPath(inputs)))?.metadata);
+  if (owner?.deployment !== deployment) {
+    const mayTake = adopt || (claimedBefore && !owner);
+    if (!mayTake && (await lastRevision(client, inputs))) {
+      throw new UserError(
+        `The Helm release ${name} already exists in namespace ${namespace}, and ${describeOwner(owner)}. ` +
+          "Set `adopt: true` to take it over, or give ours another `releaseName`.",
+      );
+    }
+    attempt.checkpoint({});
+    const metadata = { name: markerName(name), namespace, annotations: ownerAnnotation(attempt, name, deployment) };
+    await client.apply(markerPath(inputs), { apiVersion: "v1", kind: "ConfigMap", metadata, data: { recorded: "false" } });
+  }
+  await upgradeDefinitions(inputs, attempt);
+  return {};
+}
+
+function markerName(release: string): string {
+  return `keelson.release.${release}`;
+}
