@@ -1,33 +1,73 @@
 import type * as kubernetes from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { UserError } from "../core/errors";
 import { lazy } from "../core/lazy";
 import type { ClusterAccess } from "./contracts";
 import type { Deployment } from "./deployment";
+import { KeelsonProvider } from "./resource";
 
 const providerModule = lazy<typeof import("@pulumi/kubernetes/provider")>(__filename, "@pulumi/kubernetes/provider");
 
-export interface ClusterAccessArgs extends Pick<ClusterAccess, "name" | "kind" | "endpoint" | "kubeconfig"> {
+type Given = "name" | "kind" | "endpoint" | "kubeconfig" | "facts" | "identityFor";
+
+export interface ClusterAccessArgs extends Pick<ClusterAccess, Given> {
   readonly deployment: Deployment;
-  /** Changes when the cluster is made anew, and stays known through every other update. */
-  readonly identifier: pulumi.Input<string>;
+  /**
+   * Changes when the cluster is made anew, and stays known through every other update. A function is called on first
+   * use, with the provider through which it can ask the cluster.
+   */
+  readonly identifier: pulumi.Input<string> | ((provider: pulumi.ProviderResource) => pulumi.Input<string>);
   /** What must exist before anything is installed, and must outlive it. */
   readonly ready: readonly pulumi.Resource[];
   /** The cluster's component. */
   readonly parent: pulumi.Resource;
 }
 
+/** The providers are made on first use, so a cluster with nothing on it needs no Kubernetes plugin. */
 export function clusterAccess(args: ClusterAccessArgs): ClusterAccess {
-  const { name, kind, endpoint, identifier, ready, parent } = args;
-  const kubeconfig = pulumi.secret(args.kubeconfig);
-  let provider: kubernetes.Provider | undefined;
+  const { name, kind, endpoint, facts, identityFor, ready, parent } = args;
+  const kubeconfig = pulumi.secret(args.kubeconfig.apply((text) => refuseEmpty(name, "kubeconfig", text)));
+  // They go with the last add-on, which a protected cluster must allow.
+  const options = { parent, dependsOn: [...ready], protect: false };
+
+  const pluginProvider = once(() => new KeelsonProvider(`${name}/api`, { name, kubeconfig }, options));
+  const identifier = once(() =>
+    pulumi
+      .output(typeof args.identifier === "function" ? args.identifier(pluginProvider()) : args.identifier)
+      .apply((id) => refuseEmpty(name, "identifier", id)),
+  );
+  const provider = once(() => {
+    const inputs: kubernetes.ProviderArgs = {
+      kubeconfig,
+      clusterIdentifier: identifier(),
+      // As with kubectl, a change edits these in place, and leaves no moment without them.
+      enableConfigMapMutable: true,
+      enableSecretMutable: true,
+    };
+    return new (providerModule().Provider)(name, inputs, options);
+  });
+
   return {
-    name,
-    kind,
-    endpoint,
-    kubeconfig,
-    get provider(): kubernetes.Provider {
-      const inputs = { kubeconfig, clusterIdentifier: identifier };
-      return (provider ??= new (providerModule().Provider)(name, inputs, { parent, dependsOn: [...ready] }));
+    ...{ name, kind, endpoint, kubeconfig, facts, identityFor, component: parent },
+    get provider() {
+      return provider();
+    },
+    get pluginProvider() {
+      return pluginProvider();
+    },
+    get identifier() {
+      return identifier();
     },
   };
+}
+
+/** Given no kubeconfig, the Kubernetes provider would use whichever cluster this computer last worked with. */
+function refuseEmpty(cluster: string, what: string, value: string | undefined): string {
+  if (value?.trim()) return value;
+  throw new UserError(`${cluster}: the cluster's ${what} is empty, so nothing can be installed on it.`);
+}
+
+function once<Value>(make: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => (value ??= make());
 }

@@ -1,7 +1,9 @@
 import type * as kubernetes from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Login } from "../core/connection";
+import type { IdentityRequest } from "../core/kubernetes/workloads";
 import type { StagedChange } from "../core/resources/machine";
+import type { InputsOf } from "./resource";
 
 /** Where the deployer finds one of a machine's TCP ports. */
 export interface Endpoint {
@@ -61,4 +63,14 @@ export interface ClusterAccess {
   readonly kubeconfig: pulumi.Output<string>;
   /** The cluster's one Kubernetes provider. It is made on first use, and waits until the cluster can run pods. */
   readonly provider: kubernetes.Provider;
+  /** Our plugin's provider for this cluster, which is made on first use and waits likewise. */
+  readonly pluginProvider: pulumi.ProviderResource;
+  /** Changes when the cluster is made anew, and stays known through every other update. */
+  readonly identifier: pulumi.Output<string>;
+  /** The cluster's component. What is installed on the cluster is its child, and so follows a rename. */
+  readonly component: pulumi.Resource;
+  /** What add-ons can ask for by name, such as `region` and `vpcId`. */
+  readonly facts?: Readonly<Record<string, pulumi.Input<string>>>;
+  /** Gives a workload's service account a cloud role. The workload makes the account itself. */
+  identityFor?(workload: string, request: InputsOf<IdentityRequest>): Pick<WorkloadIdentity, "roleArn" | "ready">;
 }

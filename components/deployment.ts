@@ -34,9 +34,9 @@ export class Deployment extends pulumi.ComponentResource {
   }
 
   /** Calls a function of our plugin on this computer, in preview too. Programs download nothing themselves. */
-  async invoke<Args extends object, Result>(token: string, args: Args): Promise<Result> {
+  async invoke<Args extends object, Result>(token: string, args: Args, provider = this.provider): Promise<Result> {
     try {
-      return (await pulumi.runtime.invoke(token, args, { provider: this.provider, async: true })) as Result;
+      return (await pulumi.runtime.invoke(token, args, { provider, async: true })) as Result;
     } catch (error) {
       throw new UserError(messageOf(error).replace(/^.*?invocation of \S+ returned an error: /s, ""));
     }

@@ -28,6 +28,8 @@ export interface HostConnection {
   readonly ssh?: Partial<SshTarget>;
   /** The host is gone for good: its resources leave the state with no contact. */
   readonly lost?: boolean;
+  /** Makes this the provider for one Kubernetes cluster. */
+  readonly kubeconfig?: string;
 }
 
 /** How the deployer logs in to a machine. */

@@ -9,9 +9,16 @@ type Entry = readonly [module: string, exportName: string];
 /** Type token to implementation. Modules load on first use, so a stack pays only for the kinds that it has. */
 export const RESOURCE_TYPES: Readonly<Record<string, Entry>> = {
   "keelson:index:DeploymentIdentity": ["./deployment", "deploymentIdentity"],
+  "keelson:kubernetes:Admission": ["./kubernetes/admission", "admission"],
+  "keelson:kubernetes:ClusterIdentity": ["./kubernetes/identity", "clusterIdentity"],
+  "keelson:kubernetes:Namespace": ["./kubernetes/namespace", "namespace"],
+  "keelson:kubernetes:ReleaseClaim": ["./kubernetes/release-claim", "releaseClaim"],
 };
 
 export const FUNCTIONS: Readonly<Record<string, Entry>> = {
+  "keelson:index:fetchChart": ["./charts/fetch", "fetchChart"],
+  "keelson:kubernetes:confirmRelease": ["./kubernetes/release-recovery", "confirmRelease"],
+  "keelson:kubernetes:prepareRelease": ["./kubernetes/release-recovery", "prepareRelease"],
   "keelson:index:pinImage": ["./images/pin", "pinImage"],
 };
 

@@ -16,7 +16,8 @@ export interface AddonOverrides {
   readonly releaseName?: string;
   readonly after?: readonly string[];
   readonly adopt?: boolean;
-  readonly timeoutSeconds?: number;
+  /** In seconds. */
+  readonly timeout?: number;
 }
 
 const PRIVILEGED = Object.fromEntries(
@@ -33,14 +34,14 @@ export function planAddon(
   const refusal = entry.refuse?.({ ...options }, cluster);
   if (refusal) throw new UserError(`${cluster.name}: ${name}: ${refusal.problem}. ${refusal.fix}`);
 
-  const { namespace = entry.namespace, releaseName = name, version, adopt, timeoutSeconds } = options;
+  const { namespace = entry.namespace, releaseName = name, version, adopt, timeout: timeoutSeconds } = options;
   const fact = (key: string): string => late(`cluster.${key}`);
   const plan = entry.plan({ ...options }, { cluster, namespace, fact, roleArn: late("identity.roleArn") });
   const chart = version === undefined ? { ...entry.chart, byDefault: true } : { ...entry.chart, version };
   const values = mergeValues(plan.values, options.values ?? {});
   const release: ReleaseStep = { kind: "release", name: releaseName, namespace, chart, values, adopt, timeoutSeconds };
   const crds = entry.crdChart
-    ? [{ ...release, role: "crd", name: `${releaseName}-crd`, chart: { ...chart, name: entry.crdChart }, values: {} }]
+    ? [{ ...release, name: `${releaseName}-crd`, chart: { ...chart, name: entry.crdChart }, values: {} }]
     : [];
   const stages = (plan.objects ?? []).filter((objects) => objects.length > 0);
 

@@ -21,9 +21,7 @@ export type Step = ReleaseStep | ObjectsStep;
 
 export interface ReleaseStep {
   readonly kind: "release";
-  /** Tells a workload's further releases from its main one, which has none. */
-  readonly role?: string;
-  /** A change of name or namespace uninstalls the release and installs it anew. */
+  /** Unique in its cluster. A change of name or namespace installs the release anew. */
   readonly name: string;
   readonly namespace: string;
   readonly chart: ChartSource;

@@ -1,9 +1,11 @@
 import type { Report } from "../mistakes";
 import type { Stack } from "../model";
 import { checkAddresses } from "./addresses";
+import { checkExistingClusters } from "./existing";
 import { checkImages } from "./images";
 import { checkKvm } from "./kvm";
 import { checkMachines } from "./machines";
+import { checkWorkloads } from "./workloads";
 
 /** Looks across a stack's entries. It must bear with entries that are declared but missing. */
 export type Check = (stack: Stack, report: Report) => void;
@@ -14,4 +16,6 @@ export const CHECKS: readonly Check[] = [
   checkMachines,
   checkAddresses,
   checkKvm,
+  checkExistingClusters,
+  checkWorkloads,
 ];

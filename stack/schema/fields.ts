@@ -1,50 +1,13 @@
 import { z } from "zod";
 import { parseAddress, parseCidr, parseMac, parseSubnet } from "../../core/addresses";
 import { InvalidValue } from "../../core/errors";
+import { flag, matching, parsed, text } from "../../core/fields";
 import { parseHostname } from "../../core/names";
-import { parseSizeMiB } from "../../core/sizes";
 import { parseHostKey } from "../../core/ssh-keys";
 
-/** A field that a parser from core/ reads. The parser's `InvalidValue` becomes the mistake and its fix. */
-export function parsed<In, Raw, Out>(base: z.ZodType<In, Raw>, parse: (value: In) => Out): z.ZodType<Out, Raw> {
-  return base.transform((input, context) => {
-    try {
-      return parse(input);
-    } catch (error) {
-      if (!(error instanceof InvalidValue)) throw error;
-      context.issues.push({ code: "custom", input, message: error.problem, params: { fix: error.fix } });
-      return z.NEVER;
-    }
-  });
-}
+export * from "../../core/fields";
 
-/** Text that must match a pattern. */
-export function matching(pattern: RegExp, problem: string, fix: string): z.ZodType<string, string> {
-  return z.string().refine((value) => pattern.test(value), { message: problem, params: { fix } });
-}
-
-/** A whole number, quoted or not. */
-export function integer(min: number, max: number): z.ZodType<number, number | string> {
-  return parsed(z.union([z.number(), z.string()]), (value) => {
-    const number = /^-?\d+$/.test(String(value).trim()) ? Number(value) : NaN;
-    if (number >= min && number <= max) return number;
-    const problem = Number.isNaN(number) ? "not a whole number" : "out of range";
-    throw new InvalidValue(problem, `Use a whole number from ${min} to ${max}.`);
-  });
-}
-
-/** `true` or `false`, quoted or not; also the spellings that other YAML dialects take. */
-export const flag = parsed(z.union([z.boolean(), z.string()]), (value) => {
-  if (/^(true|yes|on)$/i.test(String(value))) return true;
-  if (/^(false|no|off)$/i.test(String(value))) return false;
-  throw new InvalidValue("neither true nor false", "Write true or false.");
-});
-
-export const text = z.string().min(1);
 const trimmed = z.string().trim();
-export const port = integer(1, 65535);
-/** Parses to MiB. */
-export const size = parsed(z.union([z.string(), z.number()]), parseSizeMiB);
 export const address = parsed(trimmed, parseAddress);
 export const cidr = parsed(trimmed, parseCidr);
 export const subnet = parsed(trimmed, parseSubnet);
@@ -58,24 +21,9 @@ export const name = matching(
   "Use up to 63 letters, digits, dots, dashes and underscores, starting with a letter or digit.",
 );
 
-export const absolutePath = parsed(z.string(), (path) => {
-  // eslint-disable-next-line no-control-regex
-  if (/^\/[^\x00-\x1f]*[^\x00-\x1f/]\/?$/.test(path) && !/(^|\/)\.\.?(\/|$)/.test(path)) {
-    return path.replace(/\/+/g, "/").replace(/\/$/, "");
-  }
-  throw new InvalidValue("not an absolute path to a folder", "Start it with a slash, such as /var/storage.");
-});
-
 export const httpUrl = parsed(trimmed, (url) => {
   if (URL.canParse(url) && /^https?:\/\//i.test(url)) return url;
   throw new InvalidValue("not an http or https URL", "Write the whole URL, starting with https://.");
-});
-
-/** Seconds, from `90s`, `10m` or `1h`. */
-export const duration = parsed(z.union([z.string(), z.number()]), (value) => {
-  const [, amount, unit] = /^([1-9]\d{0,4})\s*(s|m|min|h)$/.exec(String(value).trim()) ?? [];
-  if (!unit) throw new InvalidValue("not a duration", "Write a number and a unit, such as 90s or 10m.");
-  return Number(amount) * (unit === "s" ? 1 : unit === "h" ? 3600 : 60);
 });
 
 /** How to log in to a host or an existing machine, beyond what `~/.ssh/config` and the agent say. */

@@ -45,6 +45,7 @@ function defaultOutputs({ type, name, inputs }: any): object {
   if (type === "keelson:index:DeploymentIdentity") {
     return { deploymentId: "0123456789ab", publicKey: "deploy public key", privateKey: "deploy private key" };
   }
+  if (type === "keelson:kubernetes:ClusterIdentity") return { uid: `${name}-uid` };
   if (!type.startsWith("keelson:") || !inputs.nics) return { path: `/pool/${name}`, device: `/dev/${name}`, ...inputs };
   const address = inputs.nics[0].address?.split("/")[0] ?? "192.0.2.99";
   const staged = { kind: "kvm", plan: "{}" };
@@ -52,6 +53,10 @@ function defaultOutputs({ type, name, inputs }: any): object {
 }
 
 function defaultCall(token: string, args: any): object {
+  if (token === "keelson:index:fetchChart") {
+    return { path: `.keelson/charts/${args.chart.name ?? "local"}-${args.chart.version ?? "0.1.0"}-0123456789abcdef.tgz` };
+  }
+  if (token === "keelson:kubernetes:prepareRelease") return { confirm: false };
   if (token === "keelson:index:pinImage") return { digest: `sha256:${"a".repeat(64)}` };
   if (token === "keelson:index:resolveLogin") return { hops: [{ ...args.login, through: undefined }] };
   throw new Error(`the test does not answer ${token}`);

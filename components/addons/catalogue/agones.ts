@@ -1,28 +1,39 @@
 import { z } from "zod";
+import { integer, port, text } from "../../../core/fields";
 import type { KubernetesObject } from "../../../core/kubernetes/objects";
 import { sortedByKey } from "../../../core/objects";
 import { defineAddon } from "../entry";
-import { objectName, port } from "../fields";
+import { objectName, scalarText, serviceType } from "../fields";
+
+const quantities = z.record(z.string(), scalarText);
 
 const gameServer = z.strictObject({
-  image: z.string().min(1),
-  /** The container's port. Agones gives each server a host port from 7000 to 8000. */
-  port,
-  protocol: z.enum(["UDP", "TCP", "TCPUDP"]).default("UDP"),
-  env: z.record(z.string(), z.string()).optional(),
-  /** The container's `resources`, as Kubernetes has them. */
-  resources: z.partialRecord(z.enum(["requests", "limits"]), z.record(z.string(), z.string())).optional(),
+  image: text.describe("The server's container image."),
+  port: port.describe("The container's port. Agones gives each server a host port from 7000 to 8000."),
+  protocol: z.enum(["UDP", "TCP", "TCPUDP"]).default("UDP").describe("The port's protocol."),
+  env: z.record(z.string(), scalarText).optional().describe("Environment variables."),
+  resources: z
+    .strictObject({
+      requests: quantities.optional().describe("What it is promised, such as `{ cpu: 100m }`."),
+      limits: quantities.optional().describe("The most that it may use."),
+    })
+    .optional()
+    .describe("The container's CPU and memory."),
 });
+
+const fleet = gameServer.extend({ replicas: integer(0, 100_000).describe("How many servers to keep ready.") });
 
 /** Dedicated game servers, alone or in fleets. */
 export const agones = defineAddon({
   chart: { repository: "https://agones.dev/chart/stable", name: "agones", version: "1.60.0" },
   namespace: "agones-system",
   options: {
-    gameNamespace: objectName.default("game-servers"),
-    gameServers: z.record(objectName, gameServer).default({}),
-    fleets: z.record(objectName, gameServer.extend({ replicas: z.int().min(0) })).default({}),
-    serviceType: z.enum(["ClusterIP", "NodePort", "LoadBalancer"]).optional(),
+    gameNamespace: objectName.default("game-servers").describe("The namespace of the game servers and fleets."),
+    gameServers: z.record(objectName, gameServer).default({}).describe("Single servers. A change restarts one."),
+    fleets: z.record(objectName, fleet).default({}).describe("Sets of like servers. A change rolls through them."),
+    serviceType: serviceType
+      .optional()
+      .describe("For the allocator and ping Services. By default `LoadBalancer` with MetalLB, else `ClusterIP`."),
   },
 
   refuse(_options, cluster) {

@@ -1,10 +1,12 @@
-import { z } from "zod";
 import { defineAddon } from "../entry";
+import { serviceType } from "../fields";
 
 export const argoCd = defineAddon({
   chart: { repository: "https://argoproj.github.io/argo-helm", name: "argo-cd", version: "10.1.1" },
   namespace: "argocd",
-  options: { serviceType: z.enum(["ClusterIP", "NodePort", "LoadBalancer"]).default("ClusterIP") },
+  options: {
+serviceType: serviceType.default("ClusterIP").describe("The type of the web interface's Service."),
+  },
 
   plan: ({ serviceType }) => ({
     // Argo CD's own command and manuals expect the names argocd-server, argocd-redis and so on.

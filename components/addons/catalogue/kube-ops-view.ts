@@ -1,19 +1,25 @@
 import { z } from "zod";
+import { InvalidValue } from "../../../core/errors";
+import { integer, parsed } from "../../../core/fields";
 import { defineAddon } from "../entry";
 
-const timezone = z.string().refine((timeZone) => {
+const timezone = parsed(z.string(), (timeZone) => {
   try {
-    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+    new Intl.DateTimeFormat("en", { timeZone });
+    return timeZone;
   } catch {
-    return false;
+    throw new InvalidValue("not a time zone", "Write one such as Europe/Berlin.");
   }
-}, "not a time zone. Write one such as Europe/Berlin.");
+});
 
 /** A read-only picture of nodes and pods. It has no login. */
 export const kubeOpsView = defineAddon({
   chart: { repository: "https://geek-cookbook.github.io/charts", name: "kube-ops-view", version: "1.2.2" },
   namespace: "kube-ops-view",
-  options: { timezone: timezone.default("UTC"), nodePort: z.int().min(30000).max(32767).optional() },
+  options: {
+    timezone: timezone.default("UTC").describe("The time zone of its log."),
+    nodePort: integer(30000, 32767).optional().describe("Opens it on this port of every node. It has no login."),
+  },
 
   plan: ({ timezone, nodePort }) => ({
     values: {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { absolutePath } from "../../../core/fields";
 import { defineAddon } from "../entry";
 
 /** A default StorageClass whose volumes are folders on each node, made by Rancher's local-path-provisioner. */
@@ -11,13 +12,8 @@ export const localStorage = defineAddon({
   namespace: "local-storage",
   foundation: true,
   options: {
-    /** Usually where a data disk is mounted. */
-    path: z
-      .string()
-      .regex(/^\/[^/]/, "must be an absolute path below /, such as /var/storage.")
-      .default("/var/lib/local-storage"),
-    /** `Retain` keeps a volume's folder when its claim is deleted. A change needs the StorageClass deleted first. */
-    reclaimPolicy: z.enum(["Retain", "Delete"]).default("Retain"),
+path: absolutePath.default("/var/lib/local-storage").describe("The folder for volumes on each node, usually where a data disk is mounted."),
+reclaimPolicy: z.enum(["Retain", "Delete"]).default("Retain").describe("Whether a volume's folder outlives its claim. To change it, delete the StorageClass first."),
   },
 
   refuse(_options, cluster) {

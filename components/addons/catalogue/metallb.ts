@@ -1,20 +1,22 @@
 import { z } from "zod";
+import { text } from "../../../core/fields";
 import { findOverlap, parseAddressRange } from "../../../core/kubernetes/address-range";
 import { defineAddon } from "../entry";
 
-const range = z
-  .string()
-  .refine(
-    (text) => parseAddressRange(text) !== undefined,
-    "not a range of addresses. Write first-last, such as 192.0.2.200-192.0.2.220, or a CIDR; one address is /32.",
-  );
+const range = z.string().refine((value) => parseAddressRange(value) !== undefined, {
+  message: "not a range of addresses",
+  params: { fix: "Write first-last, such as 192.0.2.200-192.0.2.220, or a CIDR. One address is a /32." },
+});
 
 /** LoadBalancer Services on a LAN, announced at layer 2. */
 export const metallb = defineAddon({
   chart: { repository: "https://metallb.github.io/metallb", name: "metallb", version: "0.16.1" },
   namespace: "metallb-system",
   foundation: true,
-  options: { addresses: z.array(range).min(1), interfaces: z.array(z.string().min(1)).min(1).optional() },
+  options: {
+    addresses: z.array(range).min(1).describe("The addresses to hand out: `first-last` ranges or CIDRs."),
+    interfaces: z.array(text).min(1).optional().describe("The node interfaces to announce on. By default all."),
+  },
 
   refuse({ addresses }, cluster) {
     if (cluster.aws) {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import { flag } from "../../../core/fields";
 import { defineAddon } from "../entry";
 
 const FARGATE_PORT = 10251;
@@ -8,8 +8,7 @@ export const metricsServer = defineAddon({
   chart: { repository: "https://kubernetes-sigs.github.io/metrics-server", name: "metrics-server", version: "3.13.1" },
   namespace: "kube-system",
   options: {
-    /** For kubelets with self-signed certificates, as kubeadm, kind and minikube leave them. */
-    kubeletInsecureTls: z.boolean().default(false),
+kubeletInsecureTls: flag.default(false).describe("Accept the self-signed kubelet certificates that kubeadm, kind and minikube leave."),
   },
 
   refuse(_options, cluster) {

@@ -1,18 +1,14 @@
-import { z } from "zod";
+import { matching, size, text } from "../../../core/fields";
 import { defineAddon } from "../entry";
-import { sizeMiB } from "../fields";
 
 /** Prometheus with Alertmanager and the node and cluster exporters. Without `storage` it needs no StorageClass. */
 export const prometheus = defineAddon({
   chart: { repository: "https://prometheus-community.github.io/helm-charts", name: "prometheus", version: "29.27.0" },
   namespace: "monitoring",
   options: {
-    storage: sizeMiB.optional(),
-    storageClass: z.string().min(1).optional(),
-    retention: z
-      .string()
-      .regex(/^(\d+[ywdhms])+$/, "not a duration. Write one such as 15d or 12h.")
-      .default("15d"),
+storage: size.optional().describe("The size of a volume for the metrics. Without one, a restart loses them."),
+storageClass: text.optional().describe("The volume's StorageClass. By default the cluster's."),
+retention: matching(/^(\d+[ywdhms])+$/, "not a duration", "Write one such as 15d or 12h.").default("15d").describe("How long metrics are kept."),
   },
 
   refuse({ storage, storageClass }, cluster) {

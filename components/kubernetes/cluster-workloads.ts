@@ -1,0 +1,84 @@
+import * as pulumi from "@pulumi/pulumi";
+import { UserError } from "../../core/errors";
+import type { ChartAccess } from "../../core/kubernetes/charts";
+import { SYSTEM_NAMESPACES } from "../../core/kubernetes/objects";
+import { inInstallOrder, namespacesOf } from "../../core/kubernetes/order";
+import type { Values, Workload } from "../../core/kubernetes/workloads";
+import { required } from "../../core/objects";
+import { NAMESPACE, type NamespaceInputs, type NamespaceOutputs } from "../../core/resources/kubernetes";
+import type { ClusterAccess } from "../contracts";
+import type { Deployment } from "../deployment";
+import { declareResource } from "../resource";
+import { declareObjects } from "./objects";
+import { fillPlaceholders, type LateValues } from "./placeholders";
+import { declareRelease, type ReleaseTransform } from "./release";
+
+export interface ClusterWorkloadsArgs extends ChartAccess {
+  readonly cluster: ClusterAccess;
+  readonly deployment: Deployment;
+  /** In any order. Values and objects may hold Outputs, but not in an object's name or namespace. */
+  readonly workloads: readonly Workload[];
+  /** What the workloads' placeholders stand for, besides the cluster's facts and their own identities. */
+  readonly late?: LateValues;
+  /** The last word on each Helm release's arguments. */
+  readonly transform?: ReleaseTransform;
+}
+
+/** Everything that is installed on one cluster. A cluster has one, so that its namespaces can be shared. */
+export class ClusterWorkloads extends pulumi.ComponentResource {
+  /** For each workload, what to depend on in order to come after it. */
+  readonly resources: Record<string, readonly pulumi.Resource[]> = {};
+
+  constructor(name: string, args: ClusterWorkloadsArgs, options?: pulumi.ComponentResourceOptions) {
+    // `protect` on a cluster guards the cluster, and must not stop an add-on from being removed.
+    super("keelson:kubernetes:Workloads", name, {}, { parent: args.cluster.component, protect: false, ...options });
+    const namespaces = this.declareNamespaces(args);
+    for (const workload of inInstallOrder(args.workloads)) {
+      const before = [
+        ...workload.after.flatMap((earlier) => required(this.resources, earlier)),
+        ...workload.namespaces.flatMap((namespace) => namespaces.get(namespace.name) ?? []),
+      ];
+      this.resources[workload.name] = this.declareWorkload(workload, [...new Set(before)], args);
+    }
+    this.registerOutputs();
+  }
+
+  private declareNamespaces({ cluster, deployment, workloads, late = {} }: ClusterWorkloadsArgs): Map<string, pulumi.Resource> {
+    const wanted = namespacesOf(workloads).filter(({ name }) => !SYSTEM_NAMESPACES.includes(name));
+    return new Map(
+      wanted.map((request) => {
+        const name = `${cluster.name}/${request.name}`;
+        const inputs = { ...fillPlaceholders(request, late, name), cluster: cluster.identifier, deployment: deployment.deploymentId };
+        const resource = declareResource<NamespaceInputs, NamespaceOutputs>(
+          { type: NAMESPACE, name, inputs, outputs: [] },
+          { parent: this, provider: cluster.pluginProvider },
+        );
+        return [request.name, resource];
+      }),
+    );
+  }
+
+  private declareWorkload(workload: Workload, before: pulumi.Resource[], args: ClusterWorkloadsArgs): pulumi.Resource[] {
+    const { cluster, deployment, chartMirror, repositories, transform } = args;
+    const label = `${cluster.name}: ${workload.name}`;
+    const facts = Object.entries(cluster.facts ?? {}).map(([key, value]) => [`cluster.${key}`, value] as const);
+    const known = { ...args.late, ...Object.fromEntries(facts) };
+
+    const identity = workload.identity && cluster.identityFor?.(workload.name, fillPlaceholders(workload.identity, known, label));
+    if (workload.identity && !identity) throw new UserError(`${label} needs a cloud role, which this cluster cannot give.`);
+    const late = { ...known, "identity.roleArn": identity?.roleArn };
+
+    let dependsOn = [...before, ...(identity?.ready ?? [])];
+    for (const [index, step] of workload.steps.entries()) {
+      const target = { cluster, deployment, parent: this, dependsOn };
+      if (step.kind === "release") {
+        const values = fillPlaceholders(step.values, late, label) as Values;
+        dependsOn = [declareRelease({ ...step, values }, { chartMirror, repositories }, target, transform)];
+      } else if (step.objects.length > 0) {
+        const stage = `${workload.name}/${index + 1}`;
+        dependsOn = declareObjects(stage, step.objects, (object) => fillPlaceholders(object, late, label), target);
+      }
+    }
+    return dependsOn;
+  }
+}

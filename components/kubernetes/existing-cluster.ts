@@ -1,0 +1,39 @@
+import * as pulumi from "@pulumi/pulumi";
+import { activeContext } from "../../core/kubernetes/kubeconfig";
+import { digestOf } from "../../core/names";
+import { CLUSTER_IDENTITY, type ClusterIdentityInputs, type ClusterIdentityOutputs } from "../../core/resources/kubernetes";
+import { clusterAccess, type ClusterAccessArgs } from "../cluster-access";
+import type { ClusterAccess } from "../contracts";
+import { declareResource } from "../resource";
+
+export interface ExistingClusterArgs extends Pick<ClusterAccessArgs, "deployment" | "facts" | "identityFor"> {
+  /** The text of a kubeconfig whose current context is this cluster. New credentials or a new address replace nothing. */
+  readonly kubeconfig: pulumi.Input<string>;
+}
+
+/** A cluster that someone else made. Keelson installs on it, and never changes or deletes the cluster itself. */
+export class ExistingCluster extends pulumi.ComponentResource {
+  readonly access: ClusterAccess;
+
+  constructor(name: string, args: ExistingClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    super("keelson:kubernetes:ExistingCluster", name, {}, options);
+    const kubeconfig = pulumi.output(args.kubeconfig);
+    const cluster = pulumi.unsecret(kubeconfig).apply((text) => activeContext(text).cluster);
+    const server = cluster.apply((entry) => digestOf(entry.server, entry["certificate-authority-data"]));
+    this.access = clusterAccess({
+      ...args,
+      name,
+      kind: "existing",
+      kubeconfig,
+      endpoint: cluster.apply((entry) => entry.server),
+      identifier: (provider) =>
+        declareResource<ClusterIdentityInputs, ClusterIdentityOutputs>(
+          { type: CLUSTER_IDENTITY, name, inputs: { server }, outputs: ["uid"] },
+          { parent: this, provider, protect: false },
+        ).uid,
+      ready: [],
+      parent: this,
+    });
+    this.registerOutputs();
+  }
+}

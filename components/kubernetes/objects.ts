@@ -1,0 +1,49 @@
+import * as pulumi from "@pulumi/pulumi";
+import { groupOf, identityOf, isCustom, type KubernetesObject } from "../../core/kubernetes/objects";
+import { mapValues } from "../../core/objects";
+import { ADMISSION, type AdmissionInputs } from "../../core/resources/kubernetes";
+import { declareResource, type InputsOf } from "../resource";
+import type { Target } from "./target";
+
+/** Agones reads a GameServer's spec once, so an edit in place would change nothing. */
+const READ_ONCE = ["agones.dev/GameServer"];
+
+class ObjectResource extends pulumi.CustomResource {}
+
+/** Declares objects side by side. Custom ones wait until the cluster would admit them. */
+export function declareObjects(
+  stage: string,
+  objects: readonly KubernetesObject[],
+  fill: (object: KubernetesObject) => InputsOf<KubernetesObject>,
+  { cluster, parent, dependsOn }: Target,
+): pulumi.Resource[] {
+  const kinds = new Map(objects.filter(isCustom).map((object) => [`${typeOf(object)} ${!object.metadata.namespace}`, object]));
+  const inputs = { cluster: cluster.identifier, samples: [...kinds.values()].map(fill) };
+  const admitted =
+    kinds.size > 0 &&
+    declareResource<AdmissionInputs, object>(
+      { type: ADMISSION, name: `${cluster.name}/${stage}`, inputs, outputs: [] },
+      { parent, provider: cluster.pluginProvider, dependsOn: [...dependsOn] },
+    );
+
+  // The name leaves the workload out, so that an object can move between workloads and stay as it is.
+  return objects.map(
+    (object) =>
+      new ObjectResource(typeOf(object), `${cluster.name}/${identityOf(object)}`, concealed(object, fill(object)), {
+        parent,
+        provider: cluster.provider,
+        dependsOn: admitted && isCustom(object) ? [...dependsOn, admitted] : [...dependsOn],
+        replaceOnChanges: READ_ONCE.includes(`${groupOf(object)}/${object.kind}`) ? ["spec"] : undefined,
+        deleteBeforeReplace: true,
+      }),
+  );
+}
+
+function typeOf(object: KubernetesObject): string {
+  return `kubernetes:${groupOf(object) ? "" : "core/"}${object.apiVersion}:${object.kind}`;
+}
+
+function concealed({ apiVersion, kind }: KubernetesObject, fields: InputsOf<KubernetesObject>): pulumi.Inputs {
+  if (apiVersion !== "v1" || kind !== "Secret") return fields;
+  return mapValues(fields, (value, key) => (key === "data" || key === "stringData" ? pulumi.secret(value) : value));
+}

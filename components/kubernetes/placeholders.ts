@@ -1,0 +1,26 @@
+import * as pulumi from "@pulumi/pulumi";
+import { UserError } from "../../core/errors";
+import { splitLate } from "../../core/kubernetes/late";
+import { isRecord, mapValues, own } from "../../core/objects";
+import type { InputsOf } from "../resource";
+
+export type LateValues = Readonly<Record<string, pulumi.Input<unknown>>>;
+
+/** Puts values in the place of their placeholders. One that stands alone keeps its value's type. */
+export function fillPlaceholders<Value extends object>(value: Value, values: LateValues, owner: string): InputsOf<Value> {
+  const lookUp = (name: string): pulumi.Input<unknown> => {
+    const found = own(values, name);
+    if (found === undefined) throw new UserError(`${owner} needs ${name}, which this cluster does not have.`);
+    return found;
+  };
+  const fill = (node: unknown): unknown => {
+    if (Array.isArray(node)) return node.map(fill);
+    if (isRecord(node)) return mapValues(node, fill);
+    if (typeof node !== "string") return node;
+    const parts = splitLate(node);
+    if (parts.length === 1) return node;
+    const filled = parts.flatMap((part, index) => (index % 2 === 1 ? [lookUp(part)] : part ? [part] : []));
+    return filled.length === 1 ? filled[0] : pulumi.concat(...filled);
+  };
+  return fill(value) as InputsOf<Value>;
+}

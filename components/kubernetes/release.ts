@@ -1,0 +1,60 @@
+import { Release, type ReleaseArgs as HelmArgs } from "@pulumi/kubernetes/helm/v3/release";
+import * as pulumi from "@pulumi/pulumi";
+import type { ChartAccess } from "../../core/kubernetes/charts";
+import type { ReleaseStep } from "../../core/kubernetes/workloads";
+import { FETCH_CHART, type FetchChartArgs, type FetchedChart } from "../../core/resources/charts";
+import {
+  CONFIRM_RELEASE,
+  PREPARE_RELEASE,
+  RELEASE_CLAIM,
+  type ReleaseArgs,
+  type ReleaseClaimInputs,
+} from "../../core/resources/kubernetes";
+import { declareResource } from "../resource";
+import type { Target } from "./target";
+
+const TIMEOUT_SECONDS = 600;
+const KEPT_REVISIONS = 10;
+
+export type ReleaseTransform = (args: HelmArgs, step: ReleaseStep) => HelmArgs;
+
+/** Declares a Helm release from an archive that our plugin has fetched, behind a claim on its name. */
+export function declareRelease(
+  step: ReleaseStep,
+  charts: ChartAccess,
+  { cluster, deployment, parent, dependsOn }: Target,
+  transform: ReleaseTransform = (args) => args,
+): Release {
+  const { name, namespace, values, adopt = false, timeoutSeconds: timeout = TIMEOUT_SECONDS } = step;
+  const resourceName = `${cluster.name}/${name}`;
+  const { pluginProvider, provider, identifier } = cluster;
+  const fetching = { chart: step.chart, access: charts, lockFile: deployment.lockFile, root: process.cwd() };
+  const chart = pulumi.output(deployment.invoke<FetchChartArgs, FetchedChart>(FETCH_CHART, fetching)).path;
+
+  const inputs = { name, namespace, chart, adopt, cluster: identifier, deployment: deployment.deploymentId };
+  const claim = declareResource<ReleaseClaimInputs, object>(
+    { type: RELEASE_CLAIM, name: resourceName, inputs, outputs: [] },
+    { parent, provider: pluginProvider, dependsOn: [...dependsOn] },
+  );
+
+  const call = <Result>(token: string, id: string): Promise<Result> =>
+    deployment.invoke<ReleaseArgs, Result>(token, { name, namespace, deployment: id }, pluginProvider);
+  const prepared = pulumi
+    .all([deployment.deploymentId, claim.id])
+    .apply(async ([id, claimed]) =>
+      pulumi.runtime.isDryRun() || !claimed ? false : (await call<{ confirm: boolean }>(PREPARE_RELEASE, id)).confirm,
+    );
+
+  // `replace` lets Helm install over a failed release, and `allowNullValues` keeps empty lists from being dropped.
+  const args = { name, namespace, chart, values, timeout, maxHistory: KEPT_REVISIONS, replace: true, allowNullValues: true };
+  const release = new Release(resourceName, transform(args, step), {
+    parent,
+    provider,
+    dependsOn: [claim, ...dependsOn, prepared.apply(() => claim)],
+    deleteBeforeReplace: true,
+  });
+  pulumi.all([deployment.deploymentId, prepared, release.id]).apply(async ([id, confirm, installed]) => {
+    if (confirm && installed) await call(CONFIRM_RELEASE, id);
+  });
+  return release;
+}

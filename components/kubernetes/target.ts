@@ -1,0 +1,11 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { ClusterAccess } from "../contracts";
+import type { Deployment } from "../deployment";
+
+/** Where and when something is installed. */
+export interface Target {
+  readonly cluster: ClusterAccess;
+  readonly deployment: Deployment;
+  readonly parent: pulumi.Resource;
+  readonly dependsOn: readonly pulumi.Resource[];
+}

@@ -1,0 +1,32 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { ClusterAccess } from "../../components/contracts";
+import { UserError } from "../../core/errors";
+import { lazy } from "../../core/lazy";
+import { isRecord, own } from "../../core/objects";
+import { refKeys } from "../resolve/refs";
+import { planCluster } from "../resolve/workloads";
+import type { Composition } from "./composition";
+
+const component = lazy<typeof import("../../components/kubernetes/cluster-workloads")>(
+  __filename,
+  "../../components/kubernetes/cluster-workloads",
+);
+
+/** Declares what is installed on a cluster. `outputs` are the stack's, which `{ref: …}` can name. */
+export function composeWorkloads(cluster: ClusterAccess, outputs: object, { stack, deployment }: Composition): void {
+  const { workloads, access, refs } = planCluster(stack, cluster.name);
+  if (workloads.length === 0) return;
+  const late = Object.fromEntries(refs.map((ref) => [ref, outputAt(outputs, refKeys(ref), ref)]));
+  new (component().ClusterWorkloads)(cluster.name, { cluster, deployment, workloads, late, ...access });
+}
+
+/** Waits only for the output that is named, so that a ref to a known value stays known and adds no other dependency. */
+function outputAt(value: unknown, keys: readonly string[], ref: string): unknown {
+  const [key, ...rest] = keys;
+  if (key === undefined) return value;
+  if (pulumi.Output.isInstance(value)) return value.apply((inner) => outputAt(inner, keys, ref));
+  const inner: unknown = Array.isArray(value) ? value[Number(key)] : isRecord(value) ? own(value, key) : undefined;
+  if (inner !== undefined) return outputAt(inner, rest, ref);
+  const known = isRecord(value) ? ` Use one of: ${Object.keys(value).join(", ")}.` : "";
+  throw new UserError(`{ ref: ${ref} }: the stack's outputs have no ${key} there.${known}`);
+}

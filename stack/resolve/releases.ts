@@ -1,0 +1,75 @@
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { InvalidValue } from "../../core/errors";
+import type { ChartAccess, ChartSource } from "../../core/kubernetes/charts";
+import { parseDocuments } from "../../core/kubernetes/manifests";
+import { mergeValues } from "../../core/kubernetes/values";
+import type { Values, Workload } from "../../core/kubernetes/workloads";
+import { isRecord } from "../../core/objects";
+import { locate, readText, requireFile } from "../files";
+import type { KeyPath, Report } from "../mistakes";
+import type { ChartSpec, ReleaseSpec, WorkloadsSpec } from "../schema/workloads";
+
+/** Plans one entry of `charts`. */
+export function planChart(name: string, spec: ChartSpec, at: KeyPath, root: string, report: Report): Workload {
+  const { namespace, releaseName = name, adopt, timeout: timeoutSeconds, after } = spec;
+  const chart = chartSource(name, spec, at, root, report);
+  const values = valuesOf(spec, at, root, report);
+  const release = chart && { kind: "release" as const, name: releaseName, namespace, chart, values, adopt, timeoutSeconds };
+  return { name, after, namespaces: [{ name: namespace }], steps: release ? [release] : [] };
+}
+
+/** The user's values: each file's in turn, then those of the stack file. */
+export function valuesOf({ values, valuesFiles }: ReleaseSpec, at: KeyPath, root: string, report: Report): Values {
+  const fromFiles = valuesFiles.map((path, index) =>
+    report.attempt([...at, "valuesFiles", index], path, () => {
+      const documents = parseDocuments(readText(root, path));
+      if (documents.every(isRecord)) return documents.reduce(mergeValues, {});
+      throw new InvalidValue("not a map of values", "Write it as `key: value` lines.");
+    }),
+  );
+  return [...fromFiles, values].reduce<Values>((merged, next) => mergeValues(merged, next ?? {}), {});
+}
+
+export function chartAccessOf(spec: WorkloadsSpec, at: KeyPath, root: string, report: Report): ChartAccess {
+  const repositories = spec.repositories.map(({ caFile, ...settings }, index) => {
+    const here = [...at, "repositories", index];
+    if (settings.password !== undefined && settings.username === undefined) {
+      report.mistake([...here, "username"], undefined, "missing", "Add it, since there is a password.");
+    }
+    const ca = caFile && report.attempt([...here, "caFile"], caFile, () => readCertificates(root, caFile));
+    return { ...settings, ca };
+  });
+  return { chartMirror: spec.chartMirror, repositories };
+}
+
+function readCertificates(root: string, path: string): string {
+  const text = readText(root, path);
+  if (text.includes("-----BEGIN CERTIFICATE-----")) return text;
+  throw new InvalidValue("holds no certificate", "Give a PEM file.");
+}
+
+function chartSource(name: string, spec: ChartSpec, at: KeyPath, root: string, report: Report): ChartSource | undefined {
+  const { path, repository, version } = spec;
+  if (path !== undefined) {
+    for (const key of (["repository", "chart", "version"] as const).filter((key) => spec[key] !== undefined)) {
+      report.mistake([...at, key], spec[key], "cannot be combined with path", "Remove one of the two.");
+    }
+    return report.attempt([...at, "path"], path, () => localChart(root, path));
+  }
+  if (repository === undefined) {
+    report.mistake([...at, "repository"], undefined, "missing", "Add it with a `version`, or give a local `path`.");
+  } else if (version === undefined) {
+    report.mistake([...at, "version"], undefined, "missing", 'Add an exact version, such as "1.2.3".');
+  } else return { repository, name: spec.chart ?? name, version };
+  return undefined;
+}
+
+function localChart(root: string, path: string): ChartSource {
+  const full = locate(root, path);
+  if (!existsSync(full) || !statSync(full).isDirectory()) requireFile(root, path);
+  else if (!existsSync(join(full, "Chart.yaml"))) {
+    throw new InvalidValue("a folder with no Chart.yaml", "Name a chart's own folder, or a .tgz file.");
+  }
+  return { path: full };
+}

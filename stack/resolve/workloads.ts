@@ -1,0 +1,62 @@
+import { CATALOGUE } from "../../components/addons/catalogue";
+import type { CatalogueEntry, ClusterTraits } from "../../components/addons/entry";
+import { planAddon } from "../../components/addons/plan";
+import type { ChartAccess } from "../../core/kubernetes/charts";
+import type { Workload } from "../../core/kubernetes/workloads";
+import { required, sortedByKey } from "../../core/objects";
+import { type KeyPath, Report } from "../mistakes";
+import type { Stack } from "../model";
+import type { AddonSpec } from "../schema/workloads";
+import { planManifests } from "./manifests";
+import { withRefs } from "./refs";
+import { chartAccessOf, planChart, valuesOf } from "./releases";
+
+export interface PlannedWorkload extends Workload {
+  /** Where the stack file asks for it. */
+  readonly at: KeyPath;
+}
+
+/** All that is to be installed on one cluster. */
+export interface ClusterPlan {
+  readonly workloads: readonly PlannedWorkload[];
+  readonly access: ChartAccess;
+  /** The outputs that the workloads' placeholders name. */
+  readonly refs: readonly string[];
+}
+
+/** Plans a cluster's add-ons, charts and manifests. A stack that was accepted needs no `report`. */
+export function planCluster(stack: Stack, cluster: string, report = new Report()): ClusterPlan {
+  const spec = required(stack.clusters, cluster);
+  const traits = traitsOf(stack, cluster);
+  const refs = new Set<string>();
+  const plan = <Spec>(
+    section: "addons" | "charts" | "manifests",
+    entries: Readonly<Record<string, Spec | undefined>>,
+    planner: (name: string, entry: Spec, at: KeyPath) => Workload,
+  ): PlannedWorkload[] =>
+    Object.entries(sortedByKey(entries)).flatMap(([name, entry]) => {
+      const at = ["clusters", cluster, section, name];
+      return entry ? [{ ...planner(name, withRefs(entry, at, stack, refs, report), at), at }] : [];
+    });
+
+  const workloads = [
+    ...plan("addons", spec.addons, (name, entry, at) => planEntry(name, entry, at, traits, stack.root, report)),
+    ...plan("charts", spec.charts, (name, entry, at) => planChart(name, entry, at, stack.root, report)),
+    ...plan("manifests", spec.manifests, (name, entry, at) => planManifests(name, entry, at, stack.root, report)),
+  ];
+  return { workloads, access: chartAccessOf(spec, ["clusters", cluster], stack.root, report), refs: [...refs] };
+}
+
+function traitsOf(stack: Stack, name: string): ClusterTraits {
+  const { kind, addons } = required(stack.clusters, name);
+  return { name, kind, aws: String(kind) === "eks", addons: Object.keys(addons).sort() };
+}
+
+function planEntry(name: string, spec: AddonSpec, at: KeyPath, traits: ClusterTraits, root: string, report: Report): Workload {
+  const entry = required<CatalogueEntry>(CATALOGUE, name);
+  const values = valuesOf(spec, at, root, report);
+  const refusal = entry.refuse?.(spec, traits);
+  if (!refusal) return planAddon(name, entry, { ...spec, values }, traits);
+  report.mistake(refusal.key ? [...at, refusal.key] : at, undefined, refusal.problem, refusal.fix);
+  return { name, after: spec.after, namespaces: [], steps: [] };
+}
