@@ -57,4 +57,3 @@ export const duration = parsed(z.union([z.string(), z.number()]), (value) => {
   if (!unit) throw new InvalidValue("not a duration", "Write a number and a unit, such as 90s or 10m.");
   return Number(amount) * (unit === "s" ? 1 : unit === "h" ? 3600 : 60);
 });
-

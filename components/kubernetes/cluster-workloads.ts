@@ -43,12 +43,21 @@ export class ClusterWorkloads extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  private declareNamespaces({ cluster, deployment, workloads, late = {} }: ClusterWorkloadsArgs): Map<string, pulumi.Resource> {
+  private declareNamespaces({
+    cluster,
+    deployment,
+    workloads,
+    late = {},
+  }: ClusterWorkloadsArgs): Map<string, pulumi.Resource> {
     const wanted = namespacesOf(workloads).filter(({ name }) => !SYSTEM_NAMESPACES.includes(name));
     return new Map(
       wanted.map((request) => {
         const name = `${cluster.name}/${request.name}`;
-        const inputs = { ...fillPlaceholders(request, late, name), cluster: cluster.identifier, deployment: deployment.deploymentId };
+        const inputs = {
+          ...fillPlaceholders(request, late, name),
+          cluster: cluster.identifier,
+          deployment: deployment.deploymentId,
+        };
         const resource = declareResource<NamespaceInputs, NamespaceOutputs>(
           { type: NAMESPACE, name, inputs, outputs: [] },
           { parent: this, provider: cluster.pluginProvider },
@@ -58,14 +67,20 @@ export class ClusterWorkloads extends pulumi.ComponentResource {
     );
   }
 
-  private declareWorkload(workload: Workload, before: pulumi.Resource[], args: ClusterWorkloadsArgs): pulumi.Resource[] {
+  private declareWorkload(
+    workload: Workload,
+    before: pulumi.Resource[],
+    args: ClusterWorkloadsArgs,
+  ): pulumi.Resource[] {
     const { cluster, deployment, chartMirror, repositories, transform } = args;
     const label = `${cluster.name}: ${workload.name}`;
     const facts = Object.entries(cluster.facts ?? {}).map(([key, value]) => [`cluster.${key}`, value] as const);
     const known = { ...args.late, ...Object.fromEntries(facts) };
 
-    const identity = workload.identity && cluster.identityFor?.(workload.name, fillPlaceholders(workload.identity, known, label));
-    if (workload.identity && !identity) throw new UserError(`${label} needs a cloud role, which this cluster cannot give.`);
+    const identity =
+      workload.identity && cluster.identityFor?.(workload.name, fillPlaceholders(workload.identity, known, label));
+    if (workload.identity && !identity)
+      throw new UserError(`${label} needs a cloud role, which this cluster cannot give.`);
     const late = { ...known, "identity.roleArn": identity?.roleArn };
 
     let dependsOn = [...before, ...(identity?.ready ?? [])];

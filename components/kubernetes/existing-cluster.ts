@@ -1,7 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { activeContext } from "../../core/kubernetes/kubeconfig";
 import { digestOf } from "../../core/names";
-import { CLUSTER_IDENTITY, type ClusterIdentityInputs, type ClusterIdentityOutputs } from "../../core/resources/kubernetes";
+import {
+  CLUSTER_IDENTITY,
+  type ClusterIdentityInputs,
+  type ClusterIdentityOutputs,
+} from "../../core/resources/kubernetes";
 import { clusterAccess, type ClusterAccessArgs } from "../cluster-access";
 import type { ClusterAccess } from "../contracts";
 import { declareResource } from "../resource";

@@ -17,7 +17,9 @@ export function declareObjects(
   fill: (object: KubernetesObject) => InputsOf<KubernetesObject>,
   { cluster, parent, dependsOn }: Target,
 ): pulumi.Resource[] {
-  const kinds = new Map(objects.filter(isCustom).map((object) => [`${typeOf(object)} ${!object.metadata.namespace}`, object]));
+  const kinds = new Map(
+    objects.filter(isCustom).map((object) => [`${typeOf(object)} ${!object.metadata.namespace}`, object]),
+  );
   const inputs = { cluster: cluster.identifier, samples: [...kinds.values()].map(fill) };
   const admitted =
     kinds.size > 0 &&

@@ -7,7 +7,11 @@ import type { InputsOf } from "../resource";
 export type LateValues = Readonly<Record<string, pulumi.Input<unknown>>>;
 
 /** Puts values in the place of their placeholders. One that stands alone keeps its value's type. */
-export function fillPlaceholders<Value extends object>(value: Value, values: LateValues, owner: string): InputsOf<Value> {
+export function fillPlaceholders<Value extends object>(
+  value: Value,
+  values: LateValues,
+  owner: string,
+): InputsOf<Value> {
   const lookUp = (name: string): pulumi.Input<unknown> => {
     const found = own(values, name);
     if (found === undefined) throw new UserError(`${owner} needs ${name}, which this cluster does not have.`);

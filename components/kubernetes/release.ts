@@ -46,7 +46,16 @@ export function declareRelease(
     );
 
   // `replace` lets Helm install over a failed release, and `allowNullValues` keeps empty lists from being dropped.
-  const args = { name, namespace, chart, values, timeout, maxHistory: KEPT_REVISIONS, replace: true, allowNullValues: true };
+  const args = {
+    name,
+    namespace,
+    chart,
+    values,
+    timeout,
+    maxHistory: KEPT_REVISIONS,
+    replace: true,
+    allowNullValues: true,
+  };
   const release = new Release(resourceName, transform(args, step), {
     parent,
     provider,

@@ -37,7 +37,8 @@ export async function unpack(archive: Buffer, source: string): Promise<ChartFile
   const files = new Map<string, Buffer>();
   for (const [path, chunks] of packed) {
     if (!/^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/.test(path)) files.set(path, Buffer.concat(chunks));
-    else for (const [inner, content] of await unpack(Buffer.concat(chunks), path)) files.set(`${path}/${inner}`, content);
+    else
+      for (const [inner, content] of await unpack(Buffer.concat(chunks), path)) files.set(`${path}/${inner}`, content);
   }
   return files;
 }
@@ -52,7 +53,9 @@ export function installableChart(files: ChartFiles, source: string): ChartMetada
     .map(([, content]) => metadataOf(content)?.name);
   const missing = metadata.dependencies.map(({ name }) => name).filter((name) => !present.includes(name));
   if (missing.length === 0) return metadata;
-  throw new UserError(`${source} lacks the charts that it depends on (${missing.join(", ")}). Run \`helm dependency build\`.`);
+  throw new UserError(
+    `${source} lacks the charts that it depends on (${missing.join(", ")}). Run \`helm dependency build\`.`,
+  );
 }
 
 /** The definitions in the `crds/` folders of a chart and its dependencies, which Helm installs but never upgrades. */

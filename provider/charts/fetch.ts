@@ -32,9 +32,12 @@ export const fetchChart: PluginFunction<FetchChartArgs, FetchedChart> = async (a
 
 /** Any kind of chart as an archive that Helm can install with no network. */
 export async function loadChart(chart: ChartSource, access: ChartAccess, options: PinOptions): Promise<ChartArchive> {
-  const { archive, sha256 } = await ("path" in chart ? localArchive(chart.path) : pinChart(chart, access, options).then(
-    async (file) => ({ archive: await readFile(file.path), sha256: file.sha256 }),
-  ));
+  const { archive, sha256 } = await ("path" in chart
+    ? localArchive(chart.path)
+    : pinChart(chart, access, options).then(async (file) => ({
+        archive: await readFile(file.path),
+        sha256: file.sha256,
+      })));
   const source = "path" in chart ? chart.path : chart.name;
   const { name, version } = installableChart(await unpack(archive, source), source);
   return { archive, fileName: `${name}-${version.replace(/[^\w.-]/g, "_")}-${sha256.slice(0, 16)}.tgz` };

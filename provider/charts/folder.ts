@@ -13,10 +13,21 @@ export async function packFolder(folder: string): Promise<{ archive: Buffer; sha
     const content = readFileSync(join(folder, path));
     hash.update(JSON.stringify([path, content.length])).update(content);
   }
-  const options = { cwd: folder, prefix: "chart", gzip: true, portable: true, noMtime: true, follow: true, strict: true };
+  const options = {
+    cwd: folder,
+    prefix: "chart",
+    gzip: true,
+    portable: true,
+    noMtime: true,
+    follow: true,
+    strict: true,
+  };
   // Helm cannot read hard links, so none may be remembered as one. A leading `@` would name another archive.
   const linkCache = Object.assign(new Map(), { get: () => undefined });
-  const archive = await create({ ...options, linkCache }, paths.map((path) => (path.startsWith("@") ? `./${path}` : path))).concat();
+  const archive = await create(
+    { ...options, linkCache },
+    paths.map((path) => (path.startsWith("@") ? `./${path}` : path)),
+  ).concat();
   return { archive, sha256: hash.digest("hex") };
 }
 

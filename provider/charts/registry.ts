@@ -13,7 +13,11 @@ const manifestSchema = z.object({
 const tokenSchema = z.object({ token: z.string().optional(), access_token: z.string().optional() });
 
 /** Looks a chart up in an OCI registry, signing in if the registry asks for it. */
-export async function locateInRegistry(chart: RemoteChart, repository: Repository, base: HttpOptions): Promise<Located> {
+export async function locateInRegistry(
+  chart: RemoteChart,
+  repository: Repository,
+  base: HttpOptions,
+): Promise<Located> {
   const { host, pathname } = new URL(`${repository.url.replace(/^oci:/, "https:")}/${chart.name}`);
   const api = `https://${host === "docker.io" ? "registry-1.docker.io" : host}/v2${pathname}`;
   // A tag cannot hold a plus sign, so Helm pushes it as an underscore.
@@ -25,8 +29,12 @@ export async function locateInRegistry(chart: RemoteChart, repository: Repositor
     fetchText(manifestUrl, { ...options, headers: { ...options.headers, accept: MANIFEST } });
   const manifest = await fetchManifest()
     .catch(async (error: unknown) => {
-      if (!(error instanceof StatusError) || error.status !== 401 || error.url.origin !== new URL(api).origin) throw error;
-      options = { ...base, headers: { authorization: await answerChallenge(error, pathname.slice(1), repository, base) } };
+      if (!(error instanceof StatusError) || error.status !== 401 || error.url.origin !== new URL(api).origin)
+        throw error;
+      options = {
+        ...base,
+        headers: { authorization: await answerChallenge(error, pathname.slice(1), repository, base) },
+      };
       return fetchManifest();
     })
     .catch((error: unknown) => {
@@ -57,7 +65,10 @@ async function answerChallenge(
   const service = parameter("service");
   if (service) url.searchParams.set("service", service);
   url.searchParams.set("scope", parameter("scope") ?? `repository:${name}:pull`);
-  const answer = parseJson(tokenSchema, await fetchText(url.href, { ...base, headers: basic ? { authorization: basic } : {} }));
+  const answer = parseJson(
+    tokenSchema,
+    await fetchText(url.href, { ...base, headers: basic ? { authorization: basic } : {} }),
+  );
   const token = answer?.token ?? answer?.access_token;
   if (!token) throw new UserError(`The registry's sign-in service at ${url.host} gave no token.`);
   return `Bearer ${token}`;

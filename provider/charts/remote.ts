@@ -1,7 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { UserError } from "../../core/errors";
 import { type ChartAccess, lockKeyOf, type RemoteChart, repositoryFor } from "../../core/kubernetes/charts";
-import { type CachedFile, ChecksumError, download, findCached, type HttpOptions, parseDigest, StatusError } from "../http";
+import {
+  type CachedFile,
+  ChecksumError,
+  download,
+  findCached,
+  type HttpOptions,
+  parseDigest,
+  StatusError,
+} from "../http";
 import type { LockFile } from "../local/lock-file";
 import { installableChart, unpack } from "./archive";
 import { locateInRegistry } from "./registry";
@@ -46,7 +54,9 @@ export async function pinChart(
     return { ...file, ...pinned };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    throw new UserError(`Chart ${chart.name} ${chart.version}: ${error.message}${hintFor(error, pin)}`, { cause: error });
+    throw new UserError(`Chart ${chart.name} ${chart.version}: ${error.message}${hintFor(error, pin)}`, {
+      cause: error,
+    });
   }
 }
 

@@ -29,7 +29,8 @@ export async function locateInRepository(
 
   let url = new URL(entry.url, indexUrl);
   // A copied index still points at the original, which a closed network cannot reach.
-  if (repository.mirrored && url.origin !== indexUrl.origin) url = new URL(`./${url.pathname.split("/").pop()}`, indexUrl);
+  if (repository.mirrored && url.origin !== indexUrl.origin)
+    url = new URL(`./${url.pathname.split("/").pop()}`, indexUrl);
   const hex = /^(?:sha256:)?([0-9a-f]{64})$/i.exec(entry.digest ?? "")?.[1];
   return { url: url.href, digest: hex && `sha256:${hex}`, options: url.origin === indexUrl.origin ? signedIn : base };
 }

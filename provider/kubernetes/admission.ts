@@ -44,7 +44,9 @@ async function awaitKind({ apiVersion, kind, metadata }: KubernetesObject, conte
   });
   if (!served.namespaced) return `/apis/${apiVersion}/${served.name}`;
   if (metadata.namespace) return `/apis/${apiVersion}/namespaces/${metadata.namespace}/${served.name}`;
-  throw new UserError(`${kind} ${metadata.name} would land in \`default\`. Give it, or its manifests, a \`namespace\`.`);
+  throw new UserError(
+    `${kind} ${metadata.name} would land in \`default\`. Give it, or its manifests, a \`namespace\`.`,
+  );
 }
 
 async function awaitWebhooks(sample: KubernetesObject, collection: string, context: Context): Promise<void> {

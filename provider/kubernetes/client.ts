@@ -58,7 +58,9 @@ export class KubernetesClient {
   /** The metadata alone of a collection's objects. */
   async list(path: string, labelSelector = ""): Promise<Metadata[]> {
     const query = new URLSearchParams({ labelSelector });
-    const list = await this.request<{ items: Stored[] | null }>("GET", `${path}?${query}`, undefined, { accept: METADATA_LIST });
+    const list = await this.request<{ items: Stored[] | null }>("GET", `${path}?${query}`, undefined, {
+      accept: METADATA_LIST,
+    });
     return (list.items ?? []).map((item) => item.metadata);
   }
 
@@ -77,7 +79,12 @@ export class KubernetesClient {
     await this.request("DELETE", path, { preconditions: { uid } }).catch(ignoreStatus(404));
   }
 
-  async request<Result>(method: Method, path: string, body?: object, headers: Record<string, string> = {}): Promise<Result> {
+  async request<Result>(
+    method: Method,
+    path: string,
+    body?: object,
+    headers: Record<string, string> = {},
+  ): Promise<Result> {
     const { status, text } = await this.exchange(method, path, body && JSON.stringify(body), headers);
     let answer: { message?: string } | undefined;
     try {
@@ -87,7 +94,10 @@ export class KubernetesClient {
     }
     if (status < 300 && answer) return answer as Result;
     if (status === 401) this.credentials = undefined;
-    throw new ApiError(status, `${this.context.cluster.server} answered ${status}: ${answer?.message ?? text.slice(0, 200).trim()}`);
+    throw new ApiError(
+      status,
+      `${this.context.cluster.server} answered ${status}: ${answer?.message ?? text.slice(0, 200).trim()}`,
+    );
   }
 
   private async exchange(

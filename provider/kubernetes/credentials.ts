@@ -61,7 +61,9 @@ async function runPlugin(
   running.child.stdin?.end();
   const { stdout } = await running.catch((error: Error & { stderr?: string; killed?: boolean }) => {
     const failure = error.killed ? "gave no answer in time" : `failed: ${error.stderr?.trim() || codeOf(error)}`;
-    throw new UserError(`the kubeconfig's command \`${command}\` ${codeOf(error) === "ENOENT" ? "is not installed" : failure}`);
+    throw new UserError(
+      `the kubeconfig's command \`${command}\` ${codeOf(error) === "ENOENT" ? "is not installed" : failure}`,
+    );
   });
   try {
     const { status } = execCredential.parse(JSON.parse(stdout));

@@ -15,7 +15,10 @@ interface ReleaseRecord {
 }
 
 /** A release's newest revision, or nothing if it is not installed. */
-export async function lastRevision(client: KubernetesClient, { name, namespace }: ReleaseName): Promise<Revision | undefined> {
+export async function lastRevision(
+  client: KubernetesClient,
+  { name, namespace }: ReleaseName,
+): Promise<Revision | undefined> {
   const secrets = await client.list(namespacePath(namespace, "secrets"), `owner=helm,name=${name}`);
   const [last] = secrets
     .map((secret) => ({

@@ -58,7 +58,8 @@ async function ensure(
   if (ownerOf(found)?.deployment !== deployment) {
     const missing = missingLabels(inputs, found).join(" ");
     const advice = `If its pods are refused, run: kubectl label --overwrite namespace ${name} ${missing}`;
-    if (missing) attempt.warn(`Namespace ${name} was not made by this stack, so its labels stay as they are. ${advice}`);
+    if (missing)
+      attempt.warn(`Namespace ${name} was not made by this stack, so its labels stay as they are. ${advice}`);
     return { created: false };
   }
   const metadata = {
@@ -93,5 +94,8 @@ async function valuablesIn(name: string, context: Context): Promise<string[]> {
 async function awaitDeletion(name: string, context: Context): Promise<void> {
   const what = `namespace ${name} to go (\`kubectl describe namespace ${name}\` tells what holds it)`;
   context.progress(`Waiting for namespace ${name} to go`);
-  await poll({ what, timeoutSeconds: DELETION_SECONDS, signal: context.signal }, async () => !(await find(name, context)));
+  await poll(
+    { what, timeoutSeconds: DELETION_SECONDS, signal: context.signal },
+    async () => !(await find(name, context)),
+  );
 }

@@ -33,7 +33,9 @@ export const releaseClaim: ResourceType<ReleaseClaimInputs, object> = {
       if (!marker || ownerOf(marker.metadata)?.deployment !== olds.deployment) return;
       if (await lastRevision(client, olds)) {
         const command = `helm uninstall ${olds.name} --namespace ${olds.namespace}`;
-        context.warn(`The release ${olds.name} is still installed, as Pulumi had no record of it. To remove it: ${command}`);
+        context.warn(
+          `The release ${olds.name} is still installed, as Pulumi had no record of it. To remove it: ${command}`,
+        );
       }
       await client.delete(markerPath(olds), marker.metadata);
     });
@@ -54,7 +56,12 @@ async function claim(inputs: ReleaseClaimInputs, claimedBefore: boolean, attempt
     }
     attempt.checkpoint({});
     const metadata = { name: markerName(name), namespace, annotations: ownerAnnotation(attempt, name, deployment) };
-    await client.apply(markerPath(inputs), { apiVersion: "v1", kind: "ConfigMap", metadata, data: { recorded: "false" } });
+    await client.apply(markerPath(inputs), {
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      metadata,
+      data: { recorded: "false" },
+    });
   }
   await upgradeDefinitions(inputs, attempt);
   return {};

@@ -20,7 +20,9 @@ export const prepareRelease: PluginFunction<ReleaseArgs, { confirm: boolean }> =
     if (last?.status.startsWith("pending-")) {
       await setStatus(client, last, "failed", "Interrupted");
       const undo = ` If you no longer want that change: helm rollback ${name} --namespace ${namespace}`;
-      context.warn(`Recovered the release ${name}, which an interrupted run left ${last.status}.${last.number > 1 ? undo : ""}`);
+      context.warn(
+        `Recovered the release ${name}, which an interrupted run left ${last.status}.${last.number > 1 ? undo : ""}`,
+      );
     } else if (last && last.status !== "failed" && !recorded) {
       await setStatus(client, last, "failed", HANDED_OVER);
     } else if (!last && recorded) {

@@ -23,19 +23,30 @@ function checkSource(name: string, cluster: ExistingClusterSpec, report: Report)
     const problem = "does not say where the cluster is, and KUBECONFIG is never used";
     report.mistake(at, undefined, problem, `Add one of: ${SOURCES.join(", ")}.`);
   }
-  for (const [key, source] of [["context", "kubeconfig"], ["cluster", "fromStack"]] as const) {
+  for (const [key, source] of [
+    ["context", "kubeconfig"],
+    ["cluster", "fromStack"],
+  ] as const) {
     if (first && cluster[key] !== undefined && cluster[source] === undefined) {
       report.mistake([...at, key], cluster[key], `has no meaning without ${source}`, "Remove it.");
     }
   }
 }
 
-function checkKubeconfig(stack: Stack, name: string, setting: string, context: string | undefined, report: Report): void {
+function checkKubeconfig(
+  stack: Stack,
+  name: string,
+  setting: string,
+  context: string | undefined,
+  report: Report,
+): void {
   try {
     resolveKubeconfig(stack.root, setting, context);
   } catch (error) {
     if (!(error instanceof InvalidValue)) throw error;
-    const [key, value] = error.fix.includes("`context`") ? ["context", context] : ["kubeconfig", isKubeconfigText(setting) ? undefined : setting];
+    const [key, value] = error.fix.includes("`context`")
+      ? ["context", context]
+      : ["kubeconfig", isKubeconfigText(setting) ? undefined : setting];
     report.mistake(["clusters", name, key], value, error.problem, error.fix);
   }
 }

@@ -37,14 +37,22 @@ function checkOrder(cluster: string, workloads: readonly PlannedWorkload[], repo
     ["addons", "charts", "manifests"].some((section) => report.isSettledUnder(["clusters", cluster, section, name]));
   for (const { name, after, at } of workloads) {
     for (const unknown of after.filter((earlier) => !names.includes(earlier) && !leftOut(earlier))) {
-      const fix = chooseFrom(unknown, names.filter((other) => other !== name));
+      const fix = chooseFrom(
+        unknown,
+        names.filter((other) => other !== name),
+      );
       report.mistake([...at, "after"], unknown, `${cluster} has no add-on, chart or manifests named ${unknown}`, fix);
     }
   }
   const cycle = findCycle(workloads);
   const first = workloads.find(({ name }) => name === cycle?.[0]);
   if (cycle && first) {
-    report.mistake([...first.at, "after"], undefined, `a cycle: ${cycle.join(" after ")}`, "Remove one of these from `after`.");
+    report.mistake(
+      [...first.at, "after"],
+      undefined,
+      `a cycle: ${cycle.join(" after ")}`,
+      "Remove one of these from `after`.",
+    );
   }
 }
 
@@ -56,7 +64,9 @@ function checkAddressPool(stack: Stack, name: string, report: Report): void {
   const networks = members.flatMap((member) => (member.kind === "ssh" ? [] : member.nics.map((nic) => nic.network)));
   const inUse = [
     ...virtualMachines(stack).flatMap((machine) =>
-      machine.nics.filter((nic) => networks.includes(nic.network)).map((nic) => [nic.address, `the address of ${machine.name}`]),
+      machine.nics
+        .filter((nic) => networks.includes(nic.network))
+        .map((nic) => [nic.address, `the address of ${machine.name}`]),
     ),
     ...members.map((member) => [member.kind === "ssh" ? member.address : undefined, `the address of ${member.name}`]),
     ...networks.map((network) => [stack.networks[network]?.gateway, `the gateway of ${network}`]),

@@ -7,9 +7,15 @@ import type { ExistingClusterSpec } from "../schema/existing";
 import type { ComposedCluster, Composition } from "./composition";
 
 /** What another stack exports as `clusters.<name>`. */
-type ExportedCluster = { readonly kubeconfig: string } & Readonly<Record<string, unknown>>;
+interface ExportedCluster {
+  readonly kubeconfig: string;
+}
 
-export function composeExisting(name: string, spec: ExistingClusterSpec, { stack, deployment }: Composition): ComposedCluster {
+export function composeExisting(
+  name: string,
+  spec: ExistingClusterSpec,
+  { stack, deployment }: Composition,
+): ComposedCluster {
   const kubeconfig =
     spec.fromStack === undefined
       ? resolveKubeconfig(stack.root, spec.kubeconfig ?? "", spec.context)

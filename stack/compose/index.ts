@@ -6,6 +6,7 @@ import type { Stack } from "../model";
 import { composeCluster } from "./clusters";
 import { composeMachines } from "./machines";
 import { sealer } from "./seal";
+import { composeWorkloads } from "./workloads";
 
 export interface StackOutputs {
   readonly machines: Readonly<Record<string, object>>;
@@ -34,5 +35,6 @@ export function composeStack(stack: Stack): StackOutputs {
       kubeconfig,
     })),
   };
+  for (const { access } of Object.values(clusters)) composeWorkloads(access, outputs, composition);
   return seal(outputs);
 }

@@ -3,7 +3,13 @@ import { join } from "node:path";
 import { InvalidValue } from "../../core/errors";
 import { splitLate } from "../../core/kubernetes/late";
 import { asObjects, parseObjects } from "../../core/kubernetes/manifests";
-import { inNamespace, isCustom, isDefinition, isNamespaced, type KubernetesObject } from "../../core/kubernetes/objects";
+import {
+  inNamespace,
+  isCustom,
+  isDefinition,
+  isNamespaced,
+  type KubernetesObject,
+} from "../../core/kubernetes/objects";
 import type { NamespaceRequest, Workload } from "../../core/kubernetes/workloads";
 import { locate, readText } from "../files";
 import type { KeyPath, Report } from "../mistakes";
@@ -15,8 +21,12 @@ export function planManifests(name: string, spec: ManifestsSpec, at: KeyPath, ro
     report.mistake(at, undefined, "has nothing to install", "Add `files` or `objects`.");
   }
   const given = [
-    ...spec.files.flatMap((path, index) => report.attempt([...at, "files", index], path, () => objectsAt(root, path)) ?? []),
-    ...spec.objects.flatMap((value, index) => report.attempt([...at, "objects", index], undefined, () => asObjects(value)) ?? []),
+    ...spec.files.flatMap(
+      (path, index) => report.attempt([...at, "files", index], path, () => objectsAt(root, path)) ?? [],
+    ),
+    ...spec.objects.flatMap(
+      (value, index) => report.attempt([...at, "objects", index], undefined, () => asObjects(value)) ?? [],
+    ),
   ];
   const all = spec.namespace === undefined ? given : inNamespace(given, spec.namespace);
   for (const object of all) checkPlace(object, all, at, report);
@@ -34,8 +44,11 @@ export function planManifests(name: string, spec: ManifestsSpec, at: KeyPath, ro
 function objectsAt(root: string, path: string): KubernetesObject[] {
   const isFolder = statSync(locate(root, path), { throwIfNoEntry: false })?.isDirectory();
   const names = isFolder ? readdirSync(locate(root, path)).filter((name) => /\.(ya?ml|json)$/.test(name)) : [];
-  const objects = isFolder ? names.sort().flatMap((name) => objectsInFolder(root, path, name)) : parseObjects(readText(root, path));
-  if (objects.length === 0) throw new InvalidValue("holds no Kubernetes object", "Name a manifest, or a folder of them.");
+  const objects = isFolder
+    ? names.sort().flatMap((name) => objectsInFolder(root, path, name))
+    : parseObjects(readText(root, path));
+  if (objects.length === 0)
+    throw new InvalidValue("holds no Kubernetes object", "Name a manifest, or a folder of them.");
   return objects;
 }
 

@@ -15,7 +15,15 @@ export function planChart(name: string, spec: ChartSpec, at: KeyPath, root: stri
   const { namespace, releaseName = name, adopt, timeout: timeoutSeconds, after } = spec;
   const chart = chartSource(name, spec, at, root, report);
   const values = valuesOf(spec, at, root, report);
-  const release = chart && { kind: "release" as const, name: releaseName, namespace, chart, values, adopt, timeoutSeconds };
+  const release = chart && {
+    kind: "release" as const,
+    name: releaseName,
+    namespace,
+    chart,
+    values,
+    adopt,
+    timeoutSeconds,
+  };
   return { name, after, namespaces: [{ name: namespace }], steps: release ? [release] : [] };
 }
 
@@ -49,7 +57,13 @@ function readCertificates(root: string, path: string): string {
   throw new InvalidValue("holds no certificate", "Give a PEM file.");
 }
 
-function chartSource(name: string, spec: ChartSpec, at: KeyPath, root: string, report: Report): ChartSource | undefined {
+function chartSource(
+  name: string,
+  spec: ChartSpec,
+  at: KeyPath,
+  root: string,
+  report: Report,
+): ChartSource | undefined {
   const { path, repository, version } = spec;
   if (path !== undefined) {
     for (const key of (["repository", "chart", "version"] as const).filter((key) => spec[key] !== undefined)) {

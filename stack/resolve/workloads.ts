@@ -52,7 +52,14 @@ function traitsOf(stack: Stack, name: string): ClusterTraits {
   return { name, kind, aws: String(kind) === "eks", addons: Object.keys(addons).sort() };
 }
 
-function planEntry(name: string, spec: AddonSpec, at: KeyPath, traits: ClusterTraits, root: string, report: Report): Workload {
+function planEntry(
+  name: string,
+  spec: AddonSpec,
+  at: KeyPath,
+  traits: ClusterTraits,
+  root: string,
+  report: Report,
+): Workload {
   const entry = required<CatalogueEntry>(CATALOGUE, name);
   const values = valuesOf(spec, at, root, report);
   const refusal = entry.refuse?.(spec, traits);

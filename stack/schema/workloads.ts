@@ -31,7 +31,10 @@ const repositoryUrl = parsed(z.string().trim(), (value) => {
 const after = z.array(text).default([]).describe("The add-ons, charts and manifests that must be ready first.");
 
 const releaseFields = {
-  values: z.record(z.string(), z.unknown()).default({}).describe("Helm values. Any of them can be `{ secret: name }` or `{ ref: output }`."),
+  values: z
+    .record(z.string(), z.unknown())
+    .default({})
+    .describe("Helm values. Any of them can be `{ secret: name }` or `{ ref: output }`."),
   valuesFiles: z.array(text).default([]).describe("Files of Helm values, taken as they are. `values` wins over them."),
   releaseName: releaseName.optional().describe("The Helm release's name. By default the entry's."),
   adopt: flag.default(false).describe("Take over a release of this name that is already there."),
@@ -42,17 +45,23 @@ const releaseFields = {
 function addonSchema(entry: CatalogueEntry, name: string): z.ZodOptional<z.ZodType<AddonSpec>> {
   const options = z.strictObject({
     ...entry.options,
-    version: version.optional().describe(`The chart's exact version. By default the locked one, else ${entry.chart.version}.`),
+    version: version
+      .optional()
+      .describe(`The chart's exact version. By default the locked one, else ${entry.chart.version}.`),
     namespace: objectName.optional().describe(`The release's namespace. By default \`${entry.namespace}\`.`),
     ...releaseFields,
   });
   // A bare `prometheus:` is null in the file, and empty text by the time that the engine hands it over.
-  return z.preprocess((value) => (value === null || value === "" ? {} : value), options).optional()
+  return z
+    .preprocess((value) => (value === null || value === "" ? {} : value), options)
+    .optional()
     .describe(`The ${name} add-on, from the chart ${entry.chart.name}.`);
 }
 
 const chartSchema = z.strictObject({
-  repository: repositoryUrl.optional().describe("An HTTP repository, or an `oci://` registry path without the chart's name."),
+  repository: repositoryUrl
+    .optional()
+    .describe("An HTTP repository, or an `oci://` registry path without the chart's name."),
   chart: matching(/^[\w][\w.-]*$/, "cannot be a chart's name", "Give the name alone, and its URL as `repository`.")
     .optional()
     .describe("The chart's name in its repository. By default the entry's."),
@@ -64,7 +73,10 @@ const chartSchema = z.strictObject({
 
 const manifestsSchema = z.strictObject({
   files: z.array(text).default([]).describe("YAML or JSON files, or folders of them."),
-  objects: z.array(z.record(z.string(), z.unknown())).default([]).describe("Objects, in which any value can be `{ secret: name }` or `{ ref: output }`."),
+  objects: z
+    .array(z.record(z.string(), z.unknown()))
+    .default([])
+    .describe("Objects, in which any value can be `{ secret: name }` or `{ ref: output }`."),
   namespace: objectName.optional().describe("For the objects that name none."),
   after,
 });
@@ -79,7 +91,10 @@ const repositorySchema = z.strictObject({
 
 /** What any cluster can have installed on it. */
 export const workloadFields = {
-  addons: z.strictObject(mapValues<CatalogueEntry, ReturnType<typeof addonSchema>>(CATALOGUE, addonSchema)).default({}).describe("Add-ons from the catalogue."),
+  addons: z
+    .strictObject(mapValues<CatalogueEntry, ReturnType<typeof addonSchema>>(CATALOGUE, addonSchema))
+    .default({})
+    .describe("Add-ons from the catalogue."),
   charts: z.record(releaseName, chartSchema).default({}).describe("Your own Helm releases."),
   manifests: z.record(objectName, manifestsSchema).default({}).describe("Your own Kubernetes objects."),
   repositories: z.array(repositorySchema).default([]).describe("Credentials, CAs and mirrors for chart repositories."),

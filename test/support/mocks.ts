@@ -54,7 +54,9 @@ function defaultOutputs({ type, name, inputs }: any): object {
 
 function defaultCall(token: string, args: any): object {
   if (token === "keelson:index:fetchChart") {
-    return { path: `.keelson/charts/${args.chart.name ?? "local"}-${args.chart.version ?? "0.1.0"}-0123456789abcdef.tgz` };
+    return {
+      path: `.keelson/charts/${args.chart.name ?? "local"}-${args.chart.version ?? "0.1.0"}-0123456789abcdef.tgz`,
+    };
   }
   if (token === "keelson:kubernetes:prepareRelease") return { confirm: false };
   if (token === "keelson:index:pinImage") return { digest: `sha256:${"a".repeat(64)}` };

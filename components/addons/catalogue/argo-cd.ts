@@ -5,7 +5,7 @@ export const argoCd = defineAddon({
   chart: { repository: "https://argoproj.github.io/argo-helm", name: "argo-cd", version: "10.1.1" },
   namespace: "argocd",
   options: {
-serviceType: serviceType.default("ClusterIP").describe("The type of the web interface's Service."),
+    serviceType: serviceType.default("ClusterIP").describe("The type of the web interface's Service."),
   },
 
   plan: ({ serviceType }) => ({

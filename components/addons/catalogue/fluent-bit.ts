@@ -4,14 +4,20 @@ import { sortedByKey } from "../../../core/objects";
 import { defineAddon } from "../entry";
 
 const line = matching(/^[^\r\n]+$/, "not one line of text", "Write it on one line.");
-const output = z.object({ name: line.describe("The output plugin, such as `loki`.") }).catchall(z.union([line, z.number(), z.boolean()]));
+const output = z
+  .object({ name: line.describe("The output plugin, such as `loki`.") })
+  .catchall(z.union([line, z.number(), z.boolean()]));
 
 /** Collects every container's log. */
 export const fluentBit = defineAddon({
   chart: { repository: "https://fluent.github.io/helm-charts", name: "fluent-bit", version: "0.58.1" },
   namespace: "logging",
   options: {
-outputs: z.array(output).min(1).default([{ name: "stdout" }]).describe("Fluent Bit's `[OUTPUT]` sections, each a `name` and its settings. `match` is `*` by default."),
+    outputs: z
+      .array(output)
+      .min(1)
+      .default([{ name: "stdout" }])
+      .describe("Fluent Bit's `[OUTPUT]` sections, each a `name` and its settings. `match` is `*` by default."),
   },
 
   refuse({ outputs }, cluster) {

@@ -12,8 +12,13 @@ export const localStorage = defineAddon({
   namespace: "local-storage",
   foundation: true,
   options: {
-path: absolutePath.default("/var/lib/local-storage").describe("The folder for volumes on each node, usually where a data disk is mounted."),
-reclaimPolicy: z.enum(["Retain", "Delete"]).default("Retain").describe("Whether a volume's folder outlives its claim. To change it, delete the StorageClass first."),
+    path: absolutePath
+      .default("/var/lib/local-storage")
+      .describe("The folder for volumes on each node, usually where a data disk is mounted."),
+    reclaimPolicy: z
+      .enum(["Retain", "Delete"])
+      .default("Retain")
+      .describe("Whether a volume's folder outlives its claim. To change it, delete the StorageClass first."),
   },
 
   refuse(_options, cluster) {

@@ -8,7 +8,9 @@ export const metricsServer = defineAddon({
   chart: { repository: "https://kubernetes-sigs.github.io/metrics-server", name: "metrics-server", version: "3.13.1" },
   namespace: "kube-system",
   options: {
-kubeletInsecureTls: flag.default(false).describe("Accept the self-signed kubelet certificates that kubeadm, kind and minikube leave."),
+    kubeletInsecureTls: flag
+      .default(false)
+      .describe("Accept the self-signed kubelet certificates that kubeadm, kind and minikube leave."),
   },
 
   refuse(_options, cluster) {

@@ -6,9 +6,11 @@ export const prometheus = defineAddon({
   chart: { repository: "https://prometheus-community.github.io/helm-charts", name: "prometheus", version: "29.27.0" },
   namespace: "monitoring",
   options: {
-storage: size.optional().describe("The size of a volume for the metrics. Without one, a restart loses them."),
-storageClass: text.optional().describe("The volume's StorageClass. By default the cluster's."),
-retention: matching(/^(\d+[ywdhms])+$/, "not a duration", "Write one such as 15d or 12h.").default("15d").describe("How long metrics are kept."),
+    storage: size.optional().describe("The size of a volume for the metrics. Without one, a restart loses them."),
+    storageClass: text.optional().describe("The volume's StorageClass. By default the cluster's."),
+    retention: matching(/^(\d+[ywdhms])+$/, "not a duration", "Write one such as 15d or 12h.")
+      .default("15d")
+      .describe("How long metrics are kept."),
   },
 
   refuse({ storage, storageClass }, cluster) {
