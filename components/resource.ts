@@ -8,8 +8,10 @@ export type OutputsOf<Values> = { readonly [Key in keyof Values]: pulumi.Output<
 
 /** An explicit provider of our plugin: the connection to one host, or with none, this computer. */
 export class KeelsonProvider extends pulumi.ProviderResource {
-  constructor(name: string, { ssh, ...connection }: InputsOf<HostConnection>, options?: pulumi.ResourceOptions) {
-    super("keelson", name, { ...connection, ssh: ssh && pulumi.output(ssh).apply(sealCredentials) }, options);
+  constructor(name: string, host: InputsOf<HostConnection>, options?: pulumi.ResourceOptions) {
+    // The engine would take an input called `name` for the name of the plugin to start.
+    const { name: label, ssh, ...connection } = host;
+    super("keelson", name, { ...connection, label, ssh: ssh && pulumi.output(ssh).apply(sealCredentials) }, options);
   }
 }
 

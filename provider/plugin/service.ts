@@ -57,7 +57,8 @@ export class ProviderService {
   }
 
   private configure(request: pb.ConfigureRequest): pb.ConfigureResponse {
-    this.config = decode(request.getArgs()).values;
+    const { label, ...config } = decode(request.getArgs()).values;
+    this.config = typeof label === "string" ? { ...config, name: label } : config;
     return new pb.ConfigureResponse().setAcceptsecrets(true).setSupportspreview(true);
   }
 
