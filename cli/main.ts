@@ -7,6 +7,10 @@ import { StackMistakes } from "../stack/mistakes";
 // prettier-ignore
 const COMMANDS = [
   "check",
+  "up",
+  "down",
+  "pulumi",
+  "image",
 ];
 
 const EXIT_FAILURE = 1;

@@ -1,5 +1,8 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { packageRoot } from "../package-root";
+
+export const launcherDirectory = join(packageRoot, "bin", "language-host");
 
 const launchers = ["pulumi-language-nodejs", "pulumi-analyzer-policy"];
 
@@ -15,11 +18,5 @@ export function addLanguageHost(directory: string): void {
 
 /** The environment that a CLI completed by {@link addLanguageHost} needs. */
 export function languageHostEnv(): Record<string, string> {
-  return { KEELSON_LANGUAGE_HOST: launcherDirectory() };
-}
-
-/** The folder of the launchers. It is at the package's root, above both the source and `dist/`. */
-export function launcherDirectory(from = __dirname): string {
-  const directory = join(from, "bin", "language-host");
-  return existsSync(directory) || from === dirname(from) ? directory : launcherDirectory(dirname(from));
+  return { KEELSON_LANGUAGE_HOST: launcherDirectory };
 }

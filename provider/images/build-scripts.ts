@@ -21,6 +21,9 @@ grub-mkimage -O i386-pc -p '(,gpt1)/boot/grub' -o /boot/grub/i386-pc/core.img \\
 systemctl enable systemd-networkd.service
 systemctl disable ${needless.enabled.join(" ")}
 systemctl mask ${needless.builtIn.join(" ")}
+# An emulated guest has its host's clock, and needs no time server.
+mkdir -p /etc/systemd/system/systemd-timesyncd.service.d
+printf '[Unit]\\nConditionVirtualization=!qemu\\n' >/etc/systemd/system/systemd-timesyncd.service.d/keelson.conf
 systemctl set-default multi-user.target
 mkdir -p /etc/systemd/system-generators
 for name in ${needless.generators.join(" ")}; do

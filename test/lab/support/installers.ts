@@ -1,5 +1,5 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { buildWithGo, type GoProgram } from "../../../cli/engine/go-build";
 import { cached, locked } from "./cache";
 import { local } from "./process";
 
@@ -30,34 +30,10 @@ export async function conda(name: string, packages: readonly string[]) {
   return join(folder, "env", "bin");
 }
 
-export interface GoProgram {
-  /** The name of the executable. */
-  readonly name: string;
-  /** What `go get` fetches, as `path@version`. */
-  readonly module: string;
-  /** The package to build. Leave it out to build `source`. */
-  readonly package?: string;
-  /** The text of a main.go of our own. */
-  readonly source?: string;
-  /** Values for string variables, as for the linker's `-X`. */
-  readonly variables?: Record<string, string>;
-}
-
 /** Builds a program from a Go module, and gives the folder that holds it. */
 export function goBuild(program: GoProgram, finish?: (folder: string) => void) {
   return cached(program.name, program, async (folder) => {
-    const cwd = join(folder, "module");
-    mkdirSync(cwd);
-    if (program.source) writeFileSync(join(cwd, "main.go"), program.source);
-    const go = (...args: string[]) => local.run(["go", ...args], { cwd, env: { CGO_ENABLED: "0", GOGC: "400" } });
-    const variables = Object.entries(program.variables ?? {}).map(([name, value]) => `-X ${name}=${value}`);
-    // Inlining and debug information cost build time, and the lab needs neither.
-    const flags = ["-gcflags=all=-l -dwarf=false", `-ldflags=${["-s", "-w", ...variables].join(" ")}`];
-
-    await go("mod", "init", "lab");
-    await go("get", program.module);
-    await go("build", "-mod=mod", ...flags, "-o", join(folder, program.name), program.package ?? ".");
-    rmSync(cwd, { recursive: true });
+    await buildWithGo(program, folder);
     finish?.(folder);
   });
 }

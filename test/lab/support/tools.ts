@@ -1,20 +1,12 @@
 /** The real programs of the lab. Each function installs one on first use, and gives the folder that holds it. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { pulumiFromGo } from "../../../cli/engine/pulumi-sources";
 import { addLanguageHost } from "../../../cli/language-host/install";
 import { conda, goBuild } from "./installers";
 
 /** The Pulumi CLI that the lab uses unless told otherwise. */
-export const pulumiCli = () =>
-  goBuild(
-    {
-      name: "pulumi",
-      module: "github.com/pulumi/pulumi/pkg/v3@v3.277.0",
-      package: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
-      variables: { "github.com/pulumi/pulumi/sdk/v3/go/common/version.Version": "v3.277.0" },
-    },
-    addLanguageHost,
-  );
+export const pulumiCli = () => goBuild(pulumiFromGo, addLanguageHost);
 
 /** The oldest Pulumi CLI that Keelson supports, which is the one that an offline start installs. */
 export async function oldPulumiCli() {

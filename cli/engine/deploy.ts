@@ -1,0 +1,73 @@
+import { relative } from "node:path";
+import { messageOf, UserError } from "../../core/errors";
+import type { Stack } from "../../stack/model";
+import { readStack } from "../../stack/read";
+import { sourceFromFile } from "../../stack/source-file";
+import { say } from "../terminal";
+import { clearPendingCreates, despiteStaleLocks } from "./recovery";
+import type { StackLocation } from "./stack-location";
+import { Workspace, type WorkspaceOptions } from "./workspace";
+
+/** Pulumi's default is a few for each core, but our resources wait on hosts, each of which has a limit of its own. */
+const PARALLEL = 64;
+
+export interface DeployOptions extends Omit<WorkspaceOptions, "create"> {
+  /** More arguments for Pulumi. They come last, so they override ours. */
+  readonly pulumiArgs: readonly string[];
+}
+
+export interface Deployed {
+  /** Pulumi's exit code. */
+  readonly code: number;
+  readonly workspace: Workspace;
+}
+
+/** Checks the stack, then runs `pulumi up`. */
+export async function bringUp(location: StackLocation, options: DeployOptions): Promise<Deployed> {
+  const stack = read(location);
+  const workspace = await Workspace.open(location, { ...options, create: true });
+  await preflight(stack, workspace);
+  const args = [...(await policyArguments(stack, workspace)), ...options.pulumiArgs];
+  return { workspace, code: await operate(workspace, "up", args) };
+}
+
+/** Runs `pulumi destroy`. The empty stack and its history stay. */
+export async function takeDown(location: StackLocation, options: DeployOptions): Promise<Deployed> {
+  const workspace = await Workspace.open(location, options);
+  let runProgram = true;
+  try {
+    read(location);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    say(`${messageOf(error)}\n\nGoing on with the addresses and credentials of the last up.`);
+    runProgram = false;
+  }
+  return { workspace, code: await operate(workspace, "destroy", options.pulumiArgs, runProgram) };
+}
+
+/** What must hold, or be written, before anything changes. A step throws `UserError` to stop the run. */
+async function preflight(_stack: Stack, _workspace: Workspace): Promise<void> {}
+
+/** The arguments that make `pulumi up` enforce policies. */
+async function policyArguments(_stack: Stack, _workspace: Workspace): Promise<string[]> {
+  return [];
+}
+
+function read({ file }: StackLocation): Stack {
+  return readStack(sourceFromFile(relative(process.cwd(), file)));
+}
+
+async function operate(
+  workspace: Workspace,
+  operation: string,
+  args: readonly string[],
+  runProgram = true,
+): Promise<number> {
+  if (workspace.backend.local)
+    say(`The state of ${workspace.stack.name} is kept in ${relative(".", workspace.stack.root) || "."}/.keelson.`);
+  const flags = [`--parallel=${PARALLEL}`, ...args];
+  return (
+    (await clearPendingCreates(workspace)) ||
+    despiteStaleLocks(workspace, () => workspace.operate(operation, flags, { runProgram }))
+  );
+}

@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { UserError } from "../../core/errors";
+import type { Deployed, DeployOptions } from "./deploy";
+import { locateStack, STACK_OPTION, type StackLocation } from "./stack-location";
+
+/** Gives `up` and `down` their common arguments: `[FILE] [--stack NAME] [--yes] [-- PULUMI-ARGUMENTS]`. */
+export function operationCommand(
+  command: Command,
+  operation: (stack: StackLocation, options: DeployOptions) => Promise<Deployed>,
+): Command {
+  return command
+    .usage("[options] [file] [-- pulumi arguments]")
+    .argument("[arguments...]", "the stack file, as for --stack; after --, arguments for Pulumi")
+    .option(...STACK_OPTION)
+    .option("-y, --yes", "do not ask before going ahead")
+    .action(async (words: string[], { stack, yes }: { stack?: string; yes?: boolean }) => {
+      const dashes = process.argv.indexOf("--");
+      const passed = dashes < 0 ? [] : process.argv.slice(dashes + 1);
+      const named = [...words.slice(0, words.length - passed.length), ...(stack === undefined ? [] : [stack])];
+      if (named.length > 1) throw new UserError(`Name one stack, not ${named.join(" and ")}.`);
+      const pulumiArgs = [...(yes ? ["--yes"] : []), ...passed];
+      process.exitCode = (await operation(locateStack(named[0]), { pulumiArgs })).code;
+    });
+}

@@ -1,0 +1,71 @@
+import { existsSync, mkdtempSync, realpathSync, renameSync, rmSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join } from "node:path";
+import coerce from "semver/functions/coerce";
+import lessThan from "semver/functions/lt";
+import { messageOf, UserError } from "../../core/errors";
+import { cacheDir } from "../../provider/local/cache";
+import { languageHostEnv, launcherDirectory } from "../language-host/install";
+import { say } from "../terminal";
+import { capture, findProgram } from "./programs";
+import { OLDEST_VERSION, type PulumiSource, SOURCES } from "./pulumi-sources";
+
+export interface PulumiCli {
+  readonly path: string;
+  readonly version: string;
+  /** What it needs in its environment. */
+  readonly env: Readonly<Record<string, string>>;
+}
+
+export const pulumiHome = (): string => process.env.PULUMI_HOME || join(homedir(), ".pulumi");
+
+/** The user's own Pulumi if it is recent enough, or else one that Keelson installed earlier. */
+export async function findPulumi(): Promise<PulumiCli | undefined> {
+  const installed = [join(pulumiHome(), "bin"), ...SOURCES.map(({ id }) => join(cacheDir("pulumi"), id))];
+  const paths = [findProgram("pulumi"), ...installed.map((folder) => findProgram("pulumi", [folder]))];
+  for (const path of new Set(paths.filter((path) => path !== undefined))) {
+    const cli = await inspect(path).catch((error: unknown) => say(`Not using ${path}: ${messageOf(error)}`));
+    if (cli) return cli;
+  }
+  return undefined;
+}
+
+/** Finds Pulumi, or installs it into the user's cache. `offline` keeps to package mirrors. */
+export async function obtainPulumi({ offline = false } = {}): Promise<PulumiCli> {
+  const found = await findPulumi();
+  if (found) return found;
+  for (const source of SOURCES.filter(({ online }) => !(online && offline))) {
+    say(`Installing ${source.title}.`);
+    const cli = await install(source).catch((error: unknown) => say(messageOf(error)));
+    if (cli) return cli;
+  }
+  throw new UserError(`Could not install Pulumi. Install ${OLDEST_VERSION} or later yourself, and put it on PATH.`);
+}
+
+async function install(source: PulumiSource): Promise<PulumiCli> {
+  const folder = join(cacheDir("pulumi"), source.id);
+  const draft = mkdtempSync(`${folder}.part-`);
+  try {
+    await source.install(draft);
+    await inspect(join(draft, "pulumi"));
+    // Another run may have been quicker.
+    if (!existsSync(folder)) renameSync(draft, folder);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+  return inspect(join(folder, "pulumi"));
+}
+
+async function inspect(path: string): Promise<PulumiCli> {
+  const env: Record<string, string> = { ...languageHostEnv(), PULUMI_SKIP_UPDATE_CHECK: "true" };
+  const version = coerce(await capture([path, "version"], { env }))?.version;
+  if (!version || lessThan(version, OLDEST_VERSION)) {
+    throw new UserError(`its version is ${version ?? "unknown"}, and Keelson needs ${OLDEST_VERSION} or later.`);
+  }
+  const host = "pulumi-language-nodejs";
+  // A wrapper, as Snap and version managers have, hides the official host, so ours serves there too.
+  if (!findProgram(host, [dirname(realpathSync(path))]) && !findProgram(host)) {
+    env.PATH = [process.env.PATH, launcherDirectory].join(delimiter);
+  }
+  return { path, version, env };
+}

@@ -1,0 +1,30 @@
+import { messageOf } from "../../core/errors";
+import { probe } from "../../provider/http";
+import type { Stack } from "../../stack/model";
+import { readStack } from "../../stack/read";
+import { sourceFromFile } from "../../stack/source-file";
+import { REACH_MS } from "../engine/pulumi-sources";
+import type { StackLocation } from "../engine/stack-location";
+
+/** Why the stack's downloads cannot be had, if one of them does not answer in time. */
+export async function firstUnreachable({ file }: StackLocation): Promise<string | undefined> {
+  const urls = downloadsOf(readStack(sourceFromFile(file)));
+  const done = new AbortController();
+  try {
+    await Promise.all(urls.map((url) => probe(url, { deadlineMs: REACH_MS, signal: done.signal })));
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  } finally {
+    done.abort();
+  }
+}
+
+function downloadsOf({ images, clusters }: Stack): string[] {
+  const releases = Object.values(clusters).flatMap((cluster) =>
+    cluster.kind === "k0s"
+      ? `https://github.com/k0sproject/k0s/releases/download/${cluster.version}/sha256sums.txt`
+      : [],
+  );
+  return [...Object.values(images).flatMap(({ url }) => url ?? []), ...releases];
+}

@@ -1,0 +1,34 @@
+import { UserError } from "../core/errors";
+
+const LOG_EVERY_MS = 5000;
+
+/** Tells the user what is going on, on standard error, which leaves standard output to results. */
+export function say(message: string): void {
+  console.error(message);
+}
+
+/** Shows a stream of short messages: in one line on a terminal, and a sample of them in a log. */
+export function progressLine(): { show(this: void, message: string): void; end(this: void): void } {
+  const { stderr } = process;
+  let shownAt = 0;
+  const overwrite = (text: string): boolean => stderr.write(`\r\x1b[K${text.slice(0, stderr.columns - 1)}`);
+  return {
+    show(message) {
+      if (stderr.isTTY) overwrite(message);
+      else if (Date.now() - shownAt >= LOG_EVERY_MS) {
+        shownAt = Date.now();
+        say(message);
+      }
+    },
+    end() {
+      if (stderr.isTTY) overwrite("");
+    },
+  };
+}
+
+/** A signal that the first Ctrl-C aborts, so that work can clean up. A second one ends the process. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort(new UserError("Interrupted.")));
+  return controller.signal;
+}
