@@ -1,0 +1,3 @@
+module k0s-stand-in
+
+go 1.22
