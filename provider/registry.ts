@@ -13,6 +13,13 @@ export const RESOURCE_TYPES: Readonly<Record<string, Entry>> = {
   "keelson:kubernetes:ClusterIdentity": ["./kubernetes/identity", "clusterIdentity"],
   "keelson:kubernetes:Namespace": ["./kubernetes/namespace", "namespace"],
   "keelson:kubernetes:ReleaseClaim": ["./kubernetes/release-claim", "releaseClaim"],
+  "keelson:index:Inventory": ["./inventory", "inventory"],
+  "keelson:existing:Server": ["./existing", "existingMachine"],
+  "keelson:k0s:Identity": ["./k0s/identity", "k0sIdentity"],
+  "keelson:k0s:Membership": ["./k0s/membership", "k0sMembership"],
+  "keelson:k0s:Node": ["./k0s/node", "k0sNode"],
+  "keelson:k0s:Rollout": ["./k0s/rollout", "k0sRollout"],
+  "keelson:k0s:Credentials": ["./k0s/credentials", "k0sCredentials"],
 };
 
 export const FUNCTIONS: Readonly<Record<string, Entry>> = {
@@ -20,6 +27,7 @@ export const FUNCTIONS: Readonly<Record<string, Entry>> = {
   "keelson:kubernetes:confirmRelease": ["./kubernetes/release-recovery", "confirmRelease"],
   "keelson:kubernetes:prepareRelease": ["./kubernetes/release-recovery", "prepareRelease"],
   "keelson:index:pinImage": ["./images/pin", "pinImage"],
+  "keelson:k0s:pinRelease": ["./k0s/files", "pinK0s"],
 };
 
 export function resourceType(token: string): AnyResourceType {

@@ -64,6 +64,7 @@ export interface ResolvedSshMachine extends MachineBase {
   readonly kind: "ssh";
   readonly host?: undefined;
   readonly target: SshTarget;
+  readonly lost: boolean;
   /** The address that other machines use, where the stack file tells it. */
   readonly address?: string;
 }
@@ -99,7 +100,7 @@ export function membersOf(stack: Stack, names: readonly string[]): ResolvedMachi
 }
 
 export function isLost(stack: Stack, machine: ResolvedMachine): boolean {
-  return machine.host !== undefined && stack.hosts[machine.host]?.lost === true;
+  return machine.kind === "ssh" ? machine.lost : stack.hosts[machine.host]?.lost === true;
 }
 
 /** A network's setting that may differ by host. */

@@ -3,6 +3,7 @@ import type { Stack } from "../model";
 import { checkAddresses } from "./addresses";
 import { checkExistingClusters } from "./existing";
 import { checkImages } from "./images";
+import { checkK0s } from "./k0s";
 import { checkKvm } from "./kvm";
 import { checkMachines } from "./machines";
 import { checkWorkloads } from "./workloads";
@@ -18,4 +19,5 @@ export const CHECKS: readonly Check[] = [
   checkKvm,
   checkExistingClusters,
   checkWorkloads,
+  checkK0s,
 ];

@@ -1,14 +1,16 @@
-import { UserError } from "../../core/errors";
+import { lazy } from "../../core/lazy";
 import type { ClusterSpec } from "../schema/clusters";
 import type { ClusterComposition, ComposedCluster } from "./composition";
 import { composeExisting } from "./existing";
+
+const k0s = lazy<typeof import("./k0s")>(__filename, "./k0s");
 
 /** Each kind loads on first use, so that a stack loads only the SDKs that it needs. */
 export function composeCluster(name: string, cluster: ClusterSpec, composition: ClusterComposition): ComposedCluster {
   switch (cluster.kind) {
     case "existing":
       return composeExisting(name, cluster, composition);
-    default:
-      throw new UserError(`${name}: this kind of cluster is not supported.`);
+    case "k0s":
+      return k0s().composeK0sCluster(name, cluster, composition);
   }
 }

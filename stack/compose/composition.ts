@@ -22,6 +22,8 @@ export type PlaceMachine = (
 export interface ClusterComposition extends Composition {
   /** Those on lost hosts are left out. */
   readonly machines: Readonly<Record<string, Machine>>;
+  /** What refuses a harmful change. Depend on it to come after that. */
+  readonly inventory: readonly pulumi.Resource[];
 }
 
 export interface ComposedCluster {

@@ -4,6 +4,7 @@ import { mapValues } from "../../core/objects";
 import { formatMistake } from "../mistakes";
 import type { Stack } from "../model";
 import { composeCluster } from "./clusters";
+import { composeInventory } from "./inventory";
 import { composeMachines } from "./machines";
 import { sealer } from "./seal";
 import { composeWorkloads } from "./workloads";
@@ -21,9 +22,10 @@ export function composeStack(stack: Stack): StackOutputs {
     pulumi.runtime.registerStackTransformation(({ props, opts }) => ({ props: seal(props), opts }));
   }
   const composition = { stack, seal, deployment: new Deployment("keelson") };
-  const machines = composeMachines(composition, []);
+  const inventory = composeInventory(composition);
+  const machines = composeMachines(composition, inventory);
   const clusters = mapValues(stack.clusters, (cluster, name) =>
-    composeCluster(name, cluster, { ...composition, machines }),
+    composeCluster(name, cluster, { ...composition, machines, inventory }),
   );
 
   const outputs: StackOutputs = {

@@ -8,6 +8,7 @@ import { isLost, membersOf, type ResolvedMachine, type ResolvedVm, type Stack } 
 import type { HostSpec } from "../schema/hosts";
 import type { Composition, PlaceMachine } from "./composition";
 
+const sshMachines = lazy<typeof import("./ssh-machines")>(__filename, "./ssh-machines");
 const kvm = lazy<typeof import("./kvm")>(__filename, "./kvm");
 
 /** Declares every host, and every machine that is not on a lost one. */
@@ -16,11 +17,14 @@ export function composeMachines(composition: Composition, dependsOn: pulumi.Reso
   const hosts = mapValues(stack.hosts, (host, name) => composeHost(name, host, composition));
   const clusterOf = k0sMembership(stack);
   const compose = (machine: ResolvedMachine): Machine => {
-    if (machine.kind === "ssh") throw new UserError(`${machine.name}: ssh machines are not supported.`);
+    if (machine.kind === "ssh") return sshMachines().composeExistingMachine(machine, composition, dependsOn);
     return required(hosts, machine.host)(machine, machineArgs(machine, stack, clusterOf.get(machine.name)), {
       dependsOn,
     });
   };
+  for (const machine of Object.values(stack.machines)) {
+    if (machine.kind === "ssh" && machine.lost) sshMachines().composeLostMachine(machine, composition);
+  }
   const present = Object.values(stack.machines).filter((machine) => !isLost(stack, machine));
   return Object.fromEntries(present.map((machine) => [machine.name, compose(machine)]));
 }

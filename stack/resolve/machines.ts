@@ -15,7 +15,7 @@ import { resolveNics } from "./nics";
 /** A stack whose machines are still as they were written. */
 export type Unresolved = Sections & Pick<Stack, "project" | "stack" | "root" | "declared">;
 
-const SSH_ONLY = ["ssh", "address", ...Object.keys(sshFields)];
+const SSH_ONLY = ["ssh", "address", "lost", ...Object.keys(sshFields)];
 const ANY_MACHINE = ["run", "generation", "protect", "renamedFrom"];
 
 export function resolveMachines(stack: Unresolved, report: Report): Pick<Stack, "machines" | "groups"> {
@@ -58,18 +58,24 @@ function refuseForeignFields({ spec, pathOf }: Instance, report: Report): void {
   }
 }
 
-function common({ name, group, spec, pathOf }: Instance): Omit<ResolvedSshMachine, "kind" | "target" | "host"> {
+function common({
+  name,
+  group,
+  spec,
+  pathOf,
+}: Instance): Omit<ResolvedSshMachine, "kind" | "target" | "host" | "lost"> {
   const { run = [], generation = defaults.generation, protect = false, renamedFrom } = spec;
   return { name, group, run, generation, protect, renamedFrom, pathOf };
 }
 
 function resolveSsh(instance: Instance, destination: string): ResolvedSshMachine {
-  const { password, privateKey, privateKeyFile, hostKey, address } = instance.spec;
+  const { password, privateKey, privateKeyFile, hostKey, address, lost = false } = instance.spec;
   const target = { ...parseSshDestination(destination), password, privateKey, privateKeyFile, hostKey };
   return {
     ...common(instance),
     kind: "ssh",
     target,
+    lost,
     address: address ?? (isAddress(target.host) ? target.host : undefined),
   };
 }

@@ -1,13 +1,109 @@
 import { z } from "zod";
+import { isAddress } from "../../core/addresses";
+import { InvalidValue } from "../../core/errors";
+import { K0S_DEFAULTS as defaults } from "../../core/k0s/defaults";
+import { parseLabelKey, parseLabelValue, parseTaint } from "../../core/k0s/nodes";
+import { RESERVED_FLAGS } from "../../core/k0s/service";
+import { parseK0sVersion } from "../../core/k0s/versions";
 import { clusterFields } from "./cluster-fields";
-import { text } from "./fields";
+import * as field from "./fields";
+
+const { text, parsed } = field;
+const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+
+const files = z.union([
+  text,
+  z.strictObject({
+    amd64: text.optional().describe("The path of the file for amd64."),
+    arm64: text.optional().describe("The path of the file for arm64."),
+    arm: text.optional().describe("The path of the file for 32-bit Arm."),
+  }),
+]);
+
+/** k0s writes these into a systemd unit, where spaces, quotes, `$` and `%` would change their meaning. */
+function flagList(reserved: readonly string[]): z.ZodType<string[], string[]> {
+  const one = parsed(z.string(), (flag) => {
+    const name = /^(--[a-z][a-z0-9-]*)(=[^\s"'\\$%]*)?$/.exec(flag)?.[1];
+    if (!name) throw new InvalidValue("not one flag", "Write --name=value, with no space, quote, backslash, $ or %.");
+    if (reserved.includes(name)) throw new InvalidValue("a flag that Keelson manages", "Remove it.");
+    return flag;
+  });
+  return z.array(one);
+}
+
+const hostOrAddress = parsed(z.string().trim(), (host) => {
+  if (isAddress(host) || /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/i.test(host)) return host;
+  throw new InvalidValue("neither an address nor a DNS name", "Write it with no https:// and no port.");
+});
+
+const nodeSchema = z.strictObject({
+  labels: z
+    .record(parsed(z.string(), parseLabelKey), parsed(scalar, parseLabelValue))
+    .optional()
+    .describe("Node labels. They change with no restart."),
+  taints: z
+    .array(parsed(z.string(), parseTaint))
+    .optional()
+    .describe("Node taints, such as `gpu=yes:NoSchedule`. They change with no restart."),
+  flags: flagList(RESERVED_FLAGS)
+    .optional()
+    .describe("More flags for `k0s install`, such as `--profile=large`. Needs a restart."),
+  kubeletArgs: flagList(["--node-ip", "--hostname-override", "--root-dir"])
+    .optional()
+    .describe("More flags for the kubelet. Needs a restart."),
+});
 
 export const k0sClusterSchema = z.strictObject({
-  kind: z.literal("k0s"),
-  version: text.describe("The k0s release, such as `v1.36.3+k0s.2`."),
-  controllers: z.array(text).min(1).describe("Machines, or groups of them."),
+  kind: z.literal("k0s").describe("A k0s cluster on machines of this stack."),
+  version: parsed(z.union([z.string(), z.number()]).transform(String), parseK0sVersion)
+    .optional()
+    .describe(
+      "The k0s release, such as `v1.36.3+k0s.2`. Changing it upgrades the cluster. Needed unless `binary` is given.",
+    ),
+  binary: files.optional().describe("The path of a k0s binary, or one for each architecture, in place of a download."),
+  imageBundle: files.optional().describe("The path of an air-gap image bundle, or one for each architecture."),
+  mirror: field.httpUrl
+    .optional()
+    .describe("Where releases are, as `<mirror>/<version>/<file>`. By default: k0s's own on GitHub."),
+  controllers: z.array(text).min(1).describe("Machines, or groups of them: one, three or five in all."),
   workers: z.array(text).default([]).describe("Machines, or groups of them."),
+  controllersRunWorkloads: field.flag
+    .optional()
+    .describe("Run pods on the controllers. By default they do so from the time that the cluster has no workers."),
+  virtualAddress: field.cidr
+    .optional()
+    .describe("A free address with its prefix length, which the controllers share by VRRP."),
+  virtualRouterId: field
+    .integer(1, 255)
+    .optional()
+    .describe("Unique on the segment. By default the last byte of `virtualAddress`."),
+  externalAddress: hostOrAddress
+    .optional()
+    .describe("Your own load balancer for TCP 6443, 8132 and 9443 of the controllers."),
+  podCidr: field.subnet.optional().describe("10.244.0.0/16 by default. Fixed once the cluster exists."),
+  serviceCidr: field.subnet.optional().describe("10.96.0.0/12 by default. Fixed once the cluster exists."),
+  cni: z
+    .enum(["kuberouter", "calico", "custom"])
+    .optional()
+    .describe("`kuberouter` by default. With `custom` you install the network plugin. Fixed once the cluster exists."),
+  config: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe("Any fields of k0s.yaml's `spec`, merged over Keelson's."),
+  nodes: z
+    .record(text, nodeSchema)
+    .default({})
+    .describe("Settings for a member or a group. A member's own win over its group's."),
+  batchSize: field.integer(1, 5000).default(defaults.batchSize).describe("How many workers restart at once."),
+  drainTimeout: field.duration
+    .optional()
+    .describe(`How long a drain may take; ${defaults.drainTimeoutSeconds}s by default.`),
+  readyTimeout: field.duration
+    .optional()
+    .describe(`How long a member may take to become healthy; ${defaults.readyTimeoutSeconds}s by default.`),
+  adopt: field.flag.default(false).describe("Take over a k0s cluster that already runs on these machines."),
   ...clusterFields,
 });
 
 export type K0sClusterSpec = z.output<typeof k0sClusterSchema>;
+export type K0sNodeSpec = z.output<typeof nodeSchema>;

@@ -71,6 +71,9 @@ const fields = {
     .optional()
     .describe("`user@host` or `user@host:port` of a machine that already runs, in place of `host` and `image`."),
   address: field.address.optional().describe("With `ssh`: the address that other machines use, if it is another."),
+  lost: field.flag
+    .optional()
+    .describe("With `ssh`: it is gone for good, and is evicted and forgotten with no contact."),
   ...field.sshFields,
 };
 

@@ -46,6 +46,15 @@ function defaultOutputs({ type, name, inputs }: any): object {
     return { deploymentId: "0123456789ab", publicKey: "deploy public key", privateKey: "deploy private key" };
   }
   if (type === "keelson:kubernetes:ClusterIdentity") return { uid: `${name}-uid` };
+  if (type === "keelson:existing:Server") {
+    const address = inputs.givenAddress ?? "192.0.2.99";
+    return { address, addresses: [address], incarnation: `${name}-1` };
+  }
+  if (type === "keelson:k0s:Identity") {
+    const workloadsOnControllers = inputs.controllersRunWorkloads ?? !inputs.hasWorkers;
+    return { clusterId: `${name}-cluster-id`, vrrpPassword: "vrrppass", workloadsOnControllers };
+  }
+  if (type === "keelson:k0s:Credentials") return { kubeconfig: `kubeconfig of ${name}` };
   if (!type.startsWith("keelson:") || !inputs.nics) return { path: `/pool/${name}`, device: `/dev/${name}`, ...inputs };
   const address = inputs.nics[0].address?.split("/")[0] ?? "192.0.2.99";
   const staged = { kind: "kvm", plan: "{}" };
@@ -60,6 +69,7 @@ function defaultCall(token: string, args: any): object {
   }
   if (token === "keelson:kubernetes:prepareRelease") return { confirm: false };
   if (token === "keelson:index:pinImage") return { digest: `sha256:${"a".repeat(64)}` };
+  if (token === "keelson:k0s:pinRelease") return { digests: { amd64: `sha256:${"b".repeat(64)}` } };
   if (token === "keelson:index:resolveLogin") return { hops: [{ ...args.login, through: undefined }] };
   throw new Error(`the test does not answer ${token}`);
 }

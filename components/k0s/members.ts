@@ -1,0 +1,102 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { K0S_DEFAULTS } from "../../core/k0s/defaults";
+import * as types from "../../core/resources/k0s";
+import { declareResource, type InputsOf, type OutputsOf } from "../resource";
+import type { K0sClusterArgs, K0sMemberArgs } from "./args";
+
+/** What every member's resources are made from. */
+export interface Shared {
+  readonly name: string;
+  readonly args: K0sClusterArgs;
+  readonly cluster: InputsOf<types.K0sClusterInputs>;
+  readonly identity: OutputsOf<types.K0sIdentityOutputs>;
+  readonly parent: pulumi.Resource;
+}
+
+type Declare = (member: K0sMemberArgs, dependsOn: pulumi.Resource[]) => pulumi.Resource;
+
+export function factsOf({ machine, running = true }: K0sMemberArgs, role: types.K0sRole): InputsOf<types.K0sMember> {
+  const { name, host, address, login, incarnation } = machine;
+  return { machine: name, role, host, address, login, incarnation, running };
+}
+
+/**
+ * Declares each member's two steps in k0s's order, and returns the last. Controllers join singly and then restart
+ * singly; workers join together and then restart in batches. The order comes from `dependsOn` alone, since a
+ * replacement would cascade through inputs.
+ */
+export function declareMembers(
+  shared: Shared,
+  controllers: readonly K0sMemberArgs[],
+  workers: readonly K0sMemberArgs[],
+  membership: pulumi.Resource,
+): pulumi.Resource[] {
+  const { batchSize = K0S_DEFAULTS.batchSize } = shared.args;
+  let last = inBatches(controllers, 1, [membership], nodeOf(shared, "controller"));
+  last = inBatches(controllers, 1, last, rolloutOf(shared, "controller"));
+  last = inBatches(workers, workers.length, last, nodeOf(shared, "worker"));
+  return inBatches(workers, batchSize, last, rolloutOf(shared, "worker"));
+}
+
+function inBatches(
+  members: readonly K0sMemberArgs[],
+  size: number,
+  after: pulumi.Resource[],
+  declare: Declare,
+): pulumi.Resource[] {
+  let last = after;
+  for (let start = 0; start < members.length; start += size) {
+    const before = last;
+    last = members.slice(start, start + size).map((member) => declare(member, before));
+  }
+  return last;
+}
+
+function nodeOf(shared: Shared, role: types.K0sRole): Declare {
+  const { restore, protect } = shared.args;
+  return (member, dependsOn) => {
+    const inputs = { ...inputsOf(shared, member, role), restore };
+    return declareResource<types.K0sNodeInputs, types.K0sNodeOutputs>(
+      { type: types.K0S_NODE, name: `${shared.name}.${member.machine.name}`, inputs, outputs: [] },
+      { ...optionsOf(shared, member, dependsOn), protect },
+    );
+  };
+}
+
+function rolloutOf(shared: Shared, role: types.K0sRole): Declare {
+  return (member, dependsOn) => {
+    const inputs = { ...inputsOf(shared, member, role), staged: member.machine.staged };
+    return declareResource<types.K0sRolloutInputs, types.K0sRolloutOutputs>(
+      { type: types.K0S_ROLLOUT, name: `${shared.name}.${member.machine.name}`, inputs, outputs: [] },
+      optionsOf(shared, member, dependsOn),
+    );
+  };
+}
+
+function inputsOf(
+  { cluster, identity }: Shared,
+  member: K0sMemberArgs,
+  role: types.K0sRole,
+): InputsOf<types.K0sMemberInputs> {
+  const { labels = {}, taints = [], flags = [], kubeletArgs = [] } = member;
+  const workloads = role === "worker" || identity.workloadsOnControllers;
+  return {
+    ...cluster,
+    ...factsOf(member, role),
+    labels,
+    taints,
+    flags,
+    kubeletArgs,
+    workloads,
+    vrrpPassword: identity.vrrpPassword,
+  };
+}
+
+function optionsOf(
+  { name, parent }: Shared,
+  { machine, renamedFrom }: K0sMemberArgs,
+  dependsOn: pulumi.Resource[],
+): pulumi.CustomResourceOptions & { readonly provider: pulumi.ProviderResource } {
+  const aliases = renamedFrom ? [{ name: `${name}.${renamedFrom}` }] : [];
+  return { parent, provider: machine.provider, dependsOn: [...dependsOn, ...machine.ready], aliases };
+}

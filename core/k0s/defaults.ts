@@ -1,0 +1,15 @@
+export const K0S_DEFAULTS = { batchSize: 1, drainTimeoutSeconds: 300, readyTimeoutSeconds: 600 } as const;
+
+/** `keelson restore` passes its request to the program in this variable, as the JSON of a `RestoreRequest`. */
+export const RESTORE_VARIABLE = "KEELSON_K0S_RESTORE";
+
+export interface RestoreRequest {
+  readonly cluster: string;
+  readonly path: string;
+  readonly request: string;
+}
+
+/** Relative to the project. */
+export function backupFolderOf(stack: string): string {
+  return `.keelson/backups/${stack}`;
+}

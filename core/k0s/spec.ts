@@ -1,0 +1,116 @@
+import { addressOf } from "../addresses";
+import { isRecord, own, sameValue } from "../objects";
+
+/** The `spec` of a k0s `ClusterConfig`, or a part of one. */
+export type K0sSpec = Readonly<Record<string, unknown>>;
+
+export type K0sCni = "kuberouter" | "calico" | "custom";
+
+export interface K0sSettings {
+  /** Fixed once the cluster exists. @default "10.244.0.0/16" */
+  readonly podCidr?: string;
+  /** Fixed once the cluster exists. @default "10.96.0.0/12" */
+  readonly serviceCidr?: string;
+  /** Fixed once the cluster exists. With `custom`, you install the network plugin. @default "kuberouter" */
+  readonly cni?: K0sCni;
+  /** A free address with its prefix length, which the controllers share by VRRP. */
+  readonly virtualAddress?: string;
+  /** Must be unique on the network segment. @default the last byte of `virtualAddress` */
+  readonly virtualRouterId?: number;
+  /** The address or name of your own load balancer in front of the controllers. */
+  readonly externalAddress?: string;
+  /** Merged over k0s.yaml's `spec`: maps key by key, and anything else as a whole. */
+  readonly config?: K0sSpec;
+}
+
+/** Fields that Keelson sets for each controller, or that its steps rely on. */
+export const RESERVED_FIELDS = [
+  "api.address",
+  "storage.type",
+  "storage.kine",
+  "storage.etcd.peerAddress",
+  "storage.etcd.externalCluster",
+];
+
+/** Fields that a running cluster cannot change, with k0s's defaults. */
+const FIXED_FIELDS: Readonly<Record<string, unknown>> = {
+  "network.provider": "kuberouter",
+  "network.podCIDR": "10.244.0.0/16",
+  "network.serviceCIDR": "10.96.0.0/12",
+  "network.clusterDomain": "cluster.local",
+  "network.dualStack.enabled": false,
+  "api.port": 6443,
+};
+
+/** What all controllers of a cluster share. It holds nothing that belongs to one machine. */
+export function sharedSpec(settings: K0sSettings, controllerCount: number): K0sSpec {
+  const { virtualAddress, externalAddress, config = {} } = settings;
+  const balanced = controllerCount > 1 && !externalAddress && !fieldOf(config, "api.externalAddress");
+  const ours = {
+    api: { externalAddress },
+    storage: { type: "etcd" },
+    network: {
+      provider: settings.cni ?? FIXED_FIELDS["network.provider"],
+      podCIDR: settings.podCidr ?? FIXED_FIELDS["network.podCIDR"],
+      serviceCIDR: settings.serviceCidr ?? FIXED_FIELDS["network.serviceCIDR"],
+      nodeLocalLoadBalancing: balanced ? { enabled: true, type: "EnvoyProxy" } : undefined,
+      controlPlaneLoadBalancing: virtualAddress && keepalived(virtualAddress, settings.virtualRouterId),
+    },
+    telemetry: { enabled: false },
+  };
+  return mergeSpecs(ours, config);
+}
+
+function keepalived(virtualAddress: string, routerId: number | undefined): K0sSpec {
+  const lastByte = Number(/\.(\d+)$/.exec(addressOf(virtualAddress))?.[1]);
+  const instance = { virtualIPs: [virtualAddress], virtualRouterID: routerId ?? (lastByte || 51) };
+  return { enabled: true, type: "Keepalived", keepalived: { vrrpInstances: [instance] } };
+}
+
+export function mergeSpecs(base: K0sSpec, over: K0sSpec): K0sSpec {
+  const keys = new Set([...Object.keys(base), ...Object.keys(over)]);
+  const merged = [...keys].map((key) => {
+    const [below, above] = [own(base, key), own(over, key)];
+    return [key, isRecord(below) && isRecord(above) ? mergeSpecs(below, above) : (above ?? below)] as const;
+  });
+  return Object.fromEntries(merged.filter(([, value]) => value !== undefined));
+}
+
+/** The value at a dotted path. */
+export function fieldOf(spec: unknown, path: string): unknown {
+  return path.split(".").reduce((value, key) => (isRecord(value) ? own(value, key) : undefined), spec);
+}
+
+export function listOf(spec: unknown, path: string): readonly unknown[] {
+  const value = fieldOf(spec, path);
+  return Array.isArray(value) ? value : [];
+}
+
+export function fixedSettings(spec: K0sSpec): Readonly<Record<string, unknown>> {
+  return Object.fromEntries(Object.entries(FIXED_FIELDS).map(([path, usual]) => [path, fieldOf(spec, path) ?? usual]));
+}
+
+/** Each fixed setting that differs, in words. */
+export function changedSettings(before: K0sSpec, after: K0sSpec): string[] {
+  return Object.keys(after)
+    .filter((path) => path in before && !sameValue(before[path], after[path]))
+    .map((path) => `${path} is ${String(before[path])} and cannot become ${String(after[path])}`);
+}
+
+export function apiPortOf(spec: K0sSpec): number {
+  return Number(fixedSettings(spec)["api.port"]);
+}
+
+export function externalAddressOf(spec: K0sSpec): string | undefined {
+  const address = fieldOf(spec, "api.externalAddress");
+  return typeof address === "string" && address !== "" ? address : undefined;
+}
+
+export const VRRP_INSTANCES = "network.controlPlaneLoadBalancing.keepalived.vrrpInstances";
+
+/** The address that stands for all controllers, if the cluster has one. */
+export function sharedAddressOf(spec: K0sSpec): string | undefined {
+  const [virtual] = listOf(listOf(spec, VRRP_INSTANCES)[0], "virtualIPs");
+  const balanced = fieldOf(spec, "network.controlPlaneLoadBalancing.enabled") && typeof virtual === "string";
+  return externalAddressOf(spec) ?? (balanced ? addressOf(virtual) : undefined);
+}

@@ -1,0 +1,36 @@
+export const INVENTORY = "keelson:index:Inventory";
+
+/** What is gone for good, and so is never contacted. */
+export interface Lost {
+  readonly hosts: readonly string[];
+  /** Machines that Keelson did not make. */
+  readonly machines: readonly string[];
+}
+
+export interface InventoryMachine {
+  readonly renamedFrom?: string;
+  readonly host?: string;
+  readonly generation: number;
+  readonly running: boolean;
+  /** Static addresses, each as `address` or, on a host's own network, `address on network of host`. */
+  readonly addresses: readonly string[];
+  /** The primary address, where it is static. */
+  readonly address?: string;
+}
+
+export interface InventoryCluster {
+  readonly renamedFrom?: string;
+  readonly controllers: readonly string[];
+  readonly workers: readonly string[];
+  /** The settings that a running cluster cannot change. */
+  readonly fixed: Readonly<Record<string, unknown>>;
+}
+
+/** A stack's machines and k0s clusters as plain data. It is the one place that sees what a change takes away. */
+export interface InventoryInputs {
+  readonly machines: Readonly<Record<string, InventoryMachine>>;
+  readonly clusters: Readonly<Record<string, InventoryCluster>>;
+  readonly lost: Lost;
+  /** A cluster that is being restored from a backup, and so may lose every controller. */
+  readonly restoring?: string;
+}

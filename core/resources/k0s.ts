@@ -1,0 +1,151 @@
+import type { Login } from "../connection";
+import type { K0sSpec } from "../k0s/spec";
+import type { Lost } from "./inventory";
+import type { StagedChange } from "./machine";
+
+export const K0S_IDENTITY = "keelson:k0s:Identity";
+export const K0S_MEMBERSHIP = "keelson:k0s:Membership";
+export const K0S_NODE = "keelson:k0s:Node";
+export const K0S_ROLLOUT = "keelson:k0s:Rollout";
+export const K0S_CREDENTIALS = "keelson:k0s:Credentials";
+export const PIN_K0S = "keelson:k0s:pinRelease";
+
+export type K0sRole = "controller" | "worker";
+export type K0sArchitecture = "amd64" | "arm64" | "arm";
+
+/** One value for each architecture, or `any` for all of them. */
+export type ByArchitecture = Readonly<Partial<Record<K0sArchitecture | "any", string>>>;
+
+export interface K0sIdentityInputs {
+  readonly cluster: string;
+  readonly hasWorkers: boolean;
+  readonly controllersRunWorkloads?: boolean;
+}
+
+export interface K0sIdentityOutputs {
+  /** Random, and the same for the cluster's life. Every member's mark holds it. */
+  readonly clusterId: string;
+  readonly vrrpPassword: string;
+  /** Unless the user says otherwise, controllers that have run workloads go on doing so. */
+  readonly workloadsOnControllers: boolean;
+}
+
+export interface K0sMember {
+  readonly machine: string;
+  readonly role: K0sRole;
+  /** Its hypervisor. Left out for a machine that Keelson did not make. */
+  readonly host?: string;
+  readonly address: string;
+  readonly login: Login;
+  /** Differs for every root disk that the machine has had. */
+  readonly incarnation: string;
+  /** False for a machine that is meant to be off. It stays a member, and is not contacted. */
+  readonly running: boolean;
+}
+
+/** What every step of one cluster knows. */
+export interface K0sClusterInputs {
+  readonly clusterId: string;
+  readonly cluster: string;
+  /** Left out when a local binary decides it. */
+  readonly version?: string;
+  /** `sha256:hex` digests of the k0s binary and of the air-gap image bundle. */
+  readonly binary: ByArchitecture;
+  readonly bundle: ByArchitecture;
+  /** Digest to URL or local path. Where a file comes from is no change. */
+  readonly sources: Readonly<Record<string, string>>;
+  /** The part of k0s.yaml's `spec` that all controllers share. */
+  readonly spec: K0sSpec;
+  readonly controllers: readonly K0sMember[];
+  readonly readyTimeoutSeconds: number;
+  readonly drainTimeoutSeconds: number;
+}
+
+/** A backup to start the cluster from. */
+export interface K0sRestore {
+  readonly path: string;
+  /** Names this request. A new one is refused while the cluster still has its data. */
+  readonly request: string;
+}
+
+export interface K0sMembershipInputs extends K0sClusterInputs {
+  readonly workers: readonly K0sMember[];
+  readonly workloadsOnControllers: boolean;
+  readonly lost: Lost;
+  readonly adopt: boolean;
+  /** Where the backup before an upgrade goes. */
+  readonly backupFolder: string;
+  readonly restore?: K0sRestore;
+}
+
+export interface K0sRosterEntry extends K0sMember {
+  readonly nodeName: string;
+}
+
+export interface K0sMembershipOutputs {
+  /** Everyone who may be in the cluster, kept so that they can be evicted once the stack drops them. */
+  readonly roster: readonly K0sRosterEntry[];
+}
+
+export interface K0sNodeOptions {
+  readonly labels: Readonly<Record<string, string>>;
+  /** Each as `key=value:Effect` or `key:Effect`. */
+  readonly taints: readonly string[];
+  /** More flags for `k0s install`. */
+  readonly flags: readonly string[];
+  readonly kubeletArgs: readonly string[];
+}
+
+export interface K0sMemberInputs extends K0sClusterInputs, K0sMember, K0sNodeOptions {
+  /** Whether the member runs a kubelet. */
+  readonly workloads: boolean;
+  readonly vrrpPassword: string;
+}
+
+export interface K0sNodeInputs extends K0sMemberInputs {
+  readonly restore?: K0sRestore;
+}
+
+export interface K0sNodeOutputs {
+  /** Tells this creation from an earlier one. A delete ignores a machine whose mark has another. */
+  readonly nonce: string;
+  /** The member has been part of a working cluster, so it will never start an empty one. */
+  readonly joined: boolean;
+  readonly condition: "running" | "off" | "joining" | "stopped" | "not installed" | "node missing" | "unreachable";
+}
+
+export interface K0sRolloutInputs extends K0sMemberInputs {
+  readonly staged?: StagedChange;
+}
+
+export interface K0sRolloutOutputs {
+  /** Empty while unknown. */
+  readonly installedVersion: string;
+  /** The address at which a worker's kubelet looks for the API. */
+  readonly apiServer: string;
+}
+
+export interface K0sCredentialsInputs {
+  readonly clusterId: string;
+  readonly cluster: string;
+  readonly controllers: readonly K0sMember[];
+  /** Where the deployer reaches the API. */
+  readonly endpoint: string;
+  /** A UTC date. Credentials that are about to expire are renewed when it moves. */
+  readonly today: string;
+  readonly restore?: K0sRestore;
+}
+
+export interface K0sCredentialsOutputs {
+  readonly kubeconfig: string;
+}
+
+export interface PinK0sArgs {
+  readonly version: string;
+  readonly mirror: string;
+  readonly lockFile?: string;
+}
+
+export interface PinK0sResult {
+  readonly digests: ByArchitecture;
+}

@@ -1,0 +1,111 @@
+import { createHash } from "node:crypto";
+import { UserError } from "../../core/errors";
+import { renderK0sConfig } from "../../core/k0s/config";
+import { forArchitecture } from "../../core/k0s/release";
+import { installArguments, K0S_BINARY, K0S_CONFIG, K0S_DATA, K0S_TOKEN } from "../../core/k0s/service";
+import { script } from "../../core/quoting";
+import type { K0sClusterInputs, K0sMemberInputs } from "../../core/resources/k0s";
+import { localCopy, upload } from "./files";
+import type { Member } from "./member";
+import type { K0sMark, Survey } from "./survey";
+
+export const NEXT_BINARY = `${K0S_BINARY}.next`;
+export const NEXT_CONFIG = `${K0S_CONFIG}.next`;
+const BUNDLE = `${K0S_DATA}/images/keelson-bundle.tar`;
+const NEXT_BUNDLE = `${K0S_DATA}/keelson-bundle.next`;
+
+/** What is on a member, ready to take effect. */
+export interface Prepared {
+  readonly binary: string;
+  readonly version: string;
+  readonly newBinary: boolean;
+  /** A controller's k0s.yaml. */
+  readonly config?: string;
+}
+
+export function binaryFor(inputs: K0sClusterInputs, name: string, { architecture }: Survey): string {
+  const digest = forArchitecture(inputs.binary, architecture);
+  if (digest) return digest;
+  throw new UserError(
+    `${name} is ${architecture}, and there is a k0s only for ${Object.keys(inputs.binary).join(", ")}`,
+  );
+}
+
+export function hasBinary(inputs: K0sMemberInputs, { mark, ...seen }: Survey): boolean {
+  return mark?.binary === binaryFor(inputs, inputs.machine, seen) && mark.version === seen.version;
+}
+
+/** Puts the binary and k0s.yaml beside the ones in use, and checks them. Nothing that runs is disturbed. */
+export async function prepare(member: Member, inputs: K0sMemberInputs, seen: Survey): Promise<Prepared> {
+  const { context, name } = member;
+  const binary = binaryFor(inputs, name, seen);
+  const newBinary = !hasBinary(inputs, seen);
+  const version = newBinary ? await sendBinary(member, inputs, binary) : (seen.version ?? "");
+  if (inputs.role === "worker") return { binary, version, newBinary };
+
+  const { address, vrrpPassword, controllers, spec } = inputs;
+  const peers = controllers.map((controller) => controller.address).filter(Boolean);
+  const config = renderK0sConfig(spec, { address, peers, vrrpPassword, device: seen.device });
+  await context.step(`check k0s.yaml on ${name}`, async () => {
+    await member.writeFile(NEXT_CONFIG, config);
+    await member.run([newBinary ? NEXT_BINARY : K0S_BINARY, "config", "validate", `--config=${NEXT_CONFIG}`]);
+  });
+  return { binary, version, newBinary, config };
+}
+
+async function sendBinary(member: Member, inputs: K0sMemberInputs, digest: string): Promise<string> {
+  const path = await localCopy(member.context, inputs, digest);
+  return member.context.step(`copy k0s to ${member.name}`, async () => {
+    await upload(member, path, NEXT_BINARY, digest, "755");
+    const version = (await member.run([NEXT_BINARY, "version"])).trim();
+    if (inputs.version === undefined || inputs.version === version) return version;
+    throw new UserError(
+      `the binary is k0s ${version}, but the cluster's version is ${inputs.version}. Make them agree`,
+    );
+  });
+}
+
+/** Moves what was prepared into place. k0s must be stopped. */
+export async function activate(member: Member, prepared: Prepared, mark: K0sMark): Promise<K0sMark> {
+  const { binary, version, newBinary, config } = prepared;
+  if (newBinary) await member.run(["mv", NEXT_BINARY, K0S_BINARY]);
+  if (config !== undefined) {
+    const keepTheirs = mark.configSha256
+      ? ""
+      : '[ ! -e "$2" ] || [ -e "$2.before-keelson" ] || cp -p "$2" "$2.before-keelson";';
+    await member.run(script(`${keepTheirs} mv "$1" "$2"`, NEXT_CONFIG, K0S_CONFIG));
+  }
+  const configSha256 = config && createHash("sha256").update(config).digest("hex");
+  return member.saveMark({ ...mark, binary, version, configSha256 });
+}
+
+/** Writes the service. Only the controller that starts a cluster goes without a token, and only until it is ready. */
+export async function installService(
+  member: Member,
+  inputs: K0sMemberInputs,
+  mark: K0sMark,
+  token?: string,
+): Promise<void> {
+  if (token !== undefined) await member.writeFile(K0S_TOKEN, token);
+  const tokenFile = token === undefined ? [] : [`--token-file=${K0S_TOKEN}`];
+  await member.k0s([...installArguments(inputs, mark.nodeName), ...tokenFile]);
+}
+
+/** k0s imports a bundle when it appears, so this takes no restart. */
+export async function syncBundle(
+  member: Member,
+  inputs: K0sMemberInputs,
+  seen: Survey,
+  mark: K0sMark,
+): Promise<K0sMark> {
+  const bundle = inputs.workloads ? forArchitecture(inputs.bundle, seen.architecture) : undefined;
+  if (bundle === mark.bundle) return mark;
+  return member.context.step(`copy the image bundle to ${member.name}`, async () => {
+    if (bundle === undefined) await member.run(["rm", "-f", BUNDLE]);
+    else {
+      await upload(member, await localCopy(member.context, inputs, bundle), NEXT_BUNDLE, bundle, "644");
+      await member.run(script('mkdir -p "$(dirname "$2")" && mv "$1" "$2"', NEXT_BUNDLE, BUNDLE));
+    }
+    return member.saveMark({ ...mark, bundle });
+  });
+}

@@ -1,0 +1,171 @@
+import { UserError } from "../../core/errors";
+import { serviceDigest } from "../../core/k0s/service";
+import { spentToken, tokenIdOf } from "../../core/k0s/tokens";
+import { upgradeRefusal } from "../../core/k0s/versions";
+import type { K0sNodeInputs } from "../../core/resources/k0s";
+import type { Context } from "../plugin/context";
+import { restoreBackup } from "./backup";
+import { ControlPlane, type Sighting, surveyAll } from "./control-plane";
+import { evictRebuilt } from "./evict";
+import { awaitHealthy } from "./health";
+import { activate, installService, prepare, syncBundle } from "./install";
+import { KubeNodes } from "./kube-nodes";
+import { Member } from "./member";
+import type { K0sMark, Survey } from "./survey";
+
+const TOKEN_GRACE_SECONDS = 300;
+
+/** Makes a machine a working member of its cluster, from whatever state it is in. It disturbs no healthy member. */
+export class Join {
+  readonly member: Member;
+  private readonly plane: ControlPlane;
+  private controllers: readonly Sighting[] = [];
+
+  constructor(
+    private readonly context: Context,
+    private readonly inputs: K0sNodeInputs,
+    /** Whether the state has this member as part of a working cluster. */
+    private readonly joinedBefore: boolean,
+  ) {
+    this.member = Member.of(context, inputs);
+    this.plane = new ControlPlane(context, inputs);
+  }
+
+  async run(first: Survey, nonce: string): Promise<void> {
+    const { member, inputs, plane } = this;
+    const seen = await this.settled(first);
+    const ours = member.owns(seen) ? seen.mark : undefined;
+    let mark = await member.saveMark({ ...(ours ?? member.newMark(seen.hostname)), nonce });
+    if (inputs.role === "controller") {
+      this.controllers = await surveyAll(plane.controllers);
+      await plane.wake(this.controllers);
+    }
+    if (seen.hasData && !(await this.isOutcast(seen))) {
+      // The rollout finishes a restart that it began, and is the first to touch an adopted member.
+      if (mark.joined && !mark.service && seen.role) return member.start();
+      mark = await this.revive(seen, mark);
+    } else mark = await this.enter(seen, mark);
+
+    try {
+      mark = await awaitHealthy(member, plane, inputs, mark);
+    } catch (error) {
+      await this.revoke(mark, "once").catch(() => undefined);
+      throw error;
+    }
+    await this.revoke(mark, "until it works");
+    if (!mark.joined) {
+      await installService(member, inputs, mark, spentToken(inputs.role));
+      mark = { ...mark, joined: true, service: serviceDigest(inputs), workloads: inputs.workloads };
+    }
+    await member.saveMark({ ...mark, tokenId: undefined });
+  }
+
+  /** A join that an interrupted run began goes on by itself. Wiping a controller halfway could cost etcd's quorum. */
+  private async settled(seen: Survey): Promise<Survey> {
+    if (seen.hasData || !seen.active || !seen.mark?.tokenId) return seen;
+    const joined = async (): Promise<Survey | false> => this.member.survey().then((now) => now.hasData && now);
+    return this.member.waitFor("the join to finish", 60, joined).catch(() => seen);
+  }
+
+  /** Whether its data is of no more use: it was evicted meanwhile, or the cluster came back from another's backup. */
+  private async isOutcast(seen: Survey): Promise<boolean> {
+    const { member, plane, inputs } = this;
+    if (inputs.role === "worker") {
+      const { authority } = await plane.persist("a ready controller", (controller) => controller.survey());
+      return seen.authority !== undefined && seen.authority !== authority;
+    }
+    if (!this.controllers.some((other) => other.member.name !== member.name && other.seen?.hasData)) return false;
+    const members = await plane.etcdMembers();
+    return members.every(({ name, address }) => address !== member.facts.address && name !== seen.hostname);
+  }
+
+  /** Starts a member that has its data. */
+  private revive(seen: Survey, mark: K0sMark): Promise<K0sMark> {
+    const { member, inputs } = this;
+    return this.context.step(`start k0s on ${member.name}`, async () => {
+      if (!mark.joined || !seen.role || !seen.version) {
+        // Its service or binary is gone, or it has never been healthy and the settings may have been corrected since.
+        const prepared = await prepare(member, inputs, seen);
+        await member.stop();
+        mark = await activate(member, prepared, { ...mark, joined: false });
+        await installService(member, inputs, mark, spentToken(inputs.role));
+      } else if (mark.workloads && seen.active && !(await new KubeNodes(this.plane).get(mark.nodeName))) {
+        await member.stop(); // A kubelet registers its node only when it starts.
+      }
+      await member.start();
+      return mark;
+    });
+  }
+
+  /** Installs k0s afresh, and has it join the cluster or start it. */
+  private async enter(seen: Survey, earlier: K0sMark): Promise<K0sMark> {
+    const { context, member, inputs } = this;
+    const founds = inputs.role === "controller" && this.mayFound();
+    const prepared = await prepare(member, inputs, seen);
+    const { nodeName, nonce, configSha256, tokenId } = earlier;
+    let mark = await member.saveMark({ ...member.newMark(nodeName, nonce), configSha256, tokenId });
+    await context.step(`install k0s on ${member.name}`, async () => {
+      await member.stop();
+      mark = await activate(member, prepared, mark);
+      if (seen.used) await member.reset();
+    });
+    if (founds && inputs.restore) {
+      const { path } = inputs.restore;
+      await context.step(`restore ${path} on ${member.name}`, () => restoreBackup(member, path, prepared.config ?? ""));
+    }
+    mark = await syncBundle(member, inputs, seen, mark);
+
+    return context.step(`${founds ? "start the cluster on" : "join"} ${member.name}`, async () => {
+      const token = founds ? undefined : await this.admit(mark, prepared.version);
+      mark = await member.saveMark({ ...mark, tokenId: token && tokenIdOf(token) });
+      await installService(member, inputs, mark, token);
+      await member.start();
+      return mark;
+    });
+  }
+
+  /** A controller starts a cluster only when every controller has answered, and none has any data. */
+  private mayFound(): boolean {
+    const { cluster, restore } = this.inputs;
+    const others = this.controllers.filter(({ member }) => member.name !== this.member.name);
+    for (const { member, seen } of others) if (seen) member.refuseStranger(seen);
+    if (others.some(({ seen }) => seen?.hasData)) return false;
+    const silent = others.find(({ seen }) => !seen);
+    if (silent) {
+      throw new UserError(
+        `${this.member.name} will not start a cluster while controller ${silent.member.name} may hold one: ${silent.silence}`,
+      );
+    }
+    if (this.joinedBefore && !restore) {
+      throw new UserError(
+        `No controller of cluster ${cluster} has its data any more, and an empty cluster was not started in its place. ` +
+          "Run `keelson restore` with a backup. To start afresh, remove the cluster from the stack file, run up, and add it again.",
+      );
+    }
+    return true;
+  }
+
+  /** Clears what the cluster remembers of this machine's earlier life, and makes its token. */
+  private async admit(mark: K0sMark, version: string): Promise<string> {
+    const { plane, inputs } = this;
+    const running = await plane.persist("a ready controller", (controller) => controller.k0s(["version"]));
+    const refusal = upgradeRefusal(running.trim(), version);
+    if (refusal) throw new UserError(refusal);
+    await this.revoke(mark, "until it works");
+    if (inputs.role === "controller") await evictRebuilt(plane, await surveyAll(plane.controllers));
+    if (inputs.workloads) await new KubeNodes(plane).delete(mark.nodeName);
+    const args = [
+      "token",
+      "create",
+      `--role=${inputs.role}`,
+      `--expiry=${inputs.readyTimeoutSeconds + TOKEN_GRACE_SECONDS}s`,
+    ];
+    return (await plane.persist("a join token", (controller) => controller.k0s(args))).trim();
+  }
+
+  private async revoke({ tokenId: id }: K0sMark, how: "once" | "until it works"): Promise<void> {
+    if (id === undefined) return;
+    const revoke = (controller: Member): Promise<string> => controller.k0s(["token", "invalidate", id]);
+    await (how === "once" ? this.plane.attempt(revoke) : this.plane.persist("the join token to be revoked", revoke));
+  }
+}

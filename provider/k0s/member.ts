@@ -1,0 +1,145 @@
+import { messageOf, UserError } from "../../core/errors";
+import { K0S_BINARY, K0S_FOLDER, K0S_MARK } from "../../core/k0s/service";
+import { script } from "../../core/quoting";
+import type { K0sClusterInputs, K0sMember } from "../../core/resources/k0s";
+import { Fatal, poll } from "../concurrency";
+import type { Context } from "../plugin/context";
+import { asRoot, ConnectionError, type RunOptions, type Shell } from "../ssh/shell";
+import { type K0sMark, MARK_FORMAT, parseSurvey, type Survey, SURVEY_SCRIPT } from "./survey";
+
+export type ClusterName = Pick<K0sClusterInputs, "cluster" | "clusterId">;
+
+const CRASHES_TO_GIVE_UP = 5;
+const WRITE_FILE = `set -e; mkdir -p ${K0S_FOLDER}; umask 077; cat > "$1.new"; sync "$1.new"; mv "$1.new" "$1"`;
+const IS_READY = `grep -qF "$1" ${K0S_MARK} && exec ${K0S_BINARY} kubectl get --raw=/readyz --request-timeout=20s`;
+
+/** One machine of a cluster, and what can be done on it as root. */
+export class Member {
+  readonly name: string;
+  private readonly unit: string;
+
+  constructor(
+    readonly context: Context,
+    private readonly owner: ClusterName,
+    readonly facts: K0sMember,
+    readonly shell: Shell = context.connect(facts.login, facts.machine),
+  ) {
+    this.name = facts.machine;
+    this.unit = `k0s${facts.role}`;
+  }
+
+  /** The machine that a resource is about. One with no hypervisor is its provider's host, which has its current login. */
+  static of(context: Context, inputs: ClusterName & K0sMember): Member {
+    return new Member(context, inputs, inputs, inputs.host === undefined ? context.host : undefined);
+  }
+
+  run(argv: readonly string[], options?: RunOptions): Promise<string> {
+    return this.shell.output(asRoot(argv), options);
+  }
+
+  k0s(args: readonly string[], options?: RunOptions): Promise<string> {
+    return this.run([K0S_BINARY, ...args], options);
+  }
+
+  async survey(): Promise<Survey> {
+    const output = await this.run(script(SURVEY_SCRIPT, this.facts.address));
+    return parseSurvey(output, this.facts.role, Date.now());
+  }
+
+  /** The survey, or the reason why the machine could not be asked. */
+  async trySurvey(): Promise<Survey | ConnectionError> {
+    if (!this.facts.running) return new ConnectionError("unreachable", `${this.name} is powered off`);
+    return this.survey().catch((error: unknown) => {
+      if (error instanceof ConnectionError) return error;
+      throw new UserError(`${this.name}: ${messageOf(error)}`, { cause: error });
+    });
+  }
+
+  owns(seen: Survey): boolean {
+    return seen.mark?.clusterId === this.owner.clusterId;
+  }
+
+  /** Whether the machine has a k0s that is not this cluster's. */
+  isStranger(seen: Survey): boolean {
+    return seen.used && !this.owns(seen);
+  }
+
+  refuseStranger(seen: Survey): void {
+    if (!this.isStranger(seen)) return;
+    const whose = seen.mark ? `belongs to another deployment (${seen.mark.owner})` : "was not installed by Keelson";
+    throw new Fatal(
+      `${this.name} has a k0s that ${whose}, and was left untouched. Set adopt: true on cluster ${this.owner.cluster} ` +
+        `to take it over, or erase it there with: k0s stop; k0s reset`,
+    );
+  }
+
+  /** A mark that records no progress yet. */
+  newMark(nodeName: string, nonce?: string): K0sMark {
+    const { project, stack } = this.context;
+    const { cluster, clusterId } = this.owner;
+    return { keelson: MARK_FORMAT, clusterId, owner: `${project}/${stack}/${cluster}`, nodeName, nonce };
+  }
+
+  async saveMark(mark: K0sMark): Promise<K0sMark> {
+    await this.writeFile(K0S_MARK, `${JSON.stringify(mark)}\n`);
+    return mark;
+  }
+
+  /** Writes a file under /etc/k0s, whole or not at all, for root alone. */
+  async writeFile(path: string, content: string): Promise<void> {
+    await this.run(script(WRITE_FILE, path), { stdin: content });
+  }
+
+  /** systemctl, unlike `k0s start` and `k0s stop`, can be repeated, and copes with a unit that has failed. */
+  async start(): Promise<void> {
+    await this.run(
+      script('systemctl daemon-reload; systemctl reset-failed "$1"; systemctl enable --now "$1"', this.unit),
+    );
+  }
+
+  async stop(how: "for now" | "for good" = "for now"): Promise<void> {
+    const verb = how === "for now" ? "stop" : "disable --now";
+    const source = `[ ! -e "/etc/systemd/system/$1.service" ] || systemctl ${verb} "$1"`;
+    await this.run(script(source, this.unit), { timeoutSeconds: 300 });
+  }
+
+  /** Stops k0s and erases its service and data. */
+  async reset(): Promise<void> {
+    await this.stop();
+    await this.run(script(`[ ! -x ${K0S_BINARY} ] || ${K0S_BINARY} reset`), { timeoutSeconds: 600 });
+  }
+
+  /** Resolves when this is a controller of our cluster, and its API server is ready. */
+  async assertReady(): Promise<this> {
+    await this.run(script(IS_READY, this.owner.clusterId));
+    return this;
+  }
+
+  /** Polls, gives up early on a service that keeps crashing, and explains a failure with the service's log. */
+  async waitFor<Result>(
+    what: string,
+    timeoutSeconds: number,
+    test: () => Promise<Result | undefined | false>,
+  ): Promise<Result> {
+    let attempts = 0;
+    try {
+      return await poll({ what, timeoutSeconds, signal: this.context.signal, intervalMs: 2000 }, async () => {
+        if (++attempts % 10 === 0) await this.refuseCrashLoop();
+        return test();
+      });
+    } catch (error) {
+      const log = await this.run(["journalctl", "--unit", this.unit, "--lines=6", "--output=cat", "--quiet"]).catch(
+        () => "",
+      );
+      const lines = log.trim().replace(/^(.{0,300}).*$/gm, "  $1");
+      throw new UserError(
+        `${messageOf(error)}${log.trim() && `\nThe log of ${this.unit} on ${this.name} ends:\n${lines}`}`,
+      );
+    }
+  }
+
+  private async refuseCrashLoop(): Promise<void> {
+    const crashes = Number(await this.run(["systemctl", "show", "--property=NRestarts", "--value", this.unit]));
+    if (crashes >= CRASHES_TO_GIVE_UP) throw new Fatal(`${this.unit} has exited ${crashes} times`);
+  }
+}

@@ -1,0 +1,143 @@
+import { join } from "node:path";
+import { UserError } from "../../core/errors";
+import { upgradeRefusal } from "../../core/k0s/versions";
+import type { K0sMembershipInputs, K0sMembershipOutputs, K0sRosterEntry } from "../../core/resources/k0s";
+import type { Context } from "../plugin/context";
+import type { ResourceType } from "../plugin/resource";
+import { adopt, nodeNameOf } from "./adopt";
+import { backupName, checkBackup, takeBackup } from "./backup";
+import { ControlPlane, type Sighting, surveyAll } from "./control-plane";
+import { departuresFrom, seeOff } from "./departures";
+import { evictRebuilt } from "./evict";
+import { localCopy } from "./files";
+import { binaryFor } from "./install";
+import { Member } from "./member";
+
+type State = K0sMembershipInputs & K0sMembershipOutputs;
+
+const MAX_CLOCK_OFFSET_SECONDS = 30;
+const NO_CHANGE = ["spec", "bundle", "sources", "backupFolder", "readyTimeoutSeconds", "drainTimeoutSeconds"] as const;
+
+/** The step before any member joins or restarts: it checks the machines, backs up, and evicts those who have left. */
+export const k0sMembership: ResourceType<K0sMembershipInputs, K0sMembershipOutputs> = {
+  outputs: { roster: "secret" },
+  diff: ({ news }) => ({ ignores: [...NO_CHANGE, ...(news.restore ? [] : (["restore"] as const))] }),
+  preview: () => ({}),
+  create: (inputs, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, undefined, context)),
+  read: async () => ({}),
+  update: (inputs, olds, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, olds, context)),
+  delete: async () => undefined,
+};
+
+async function reconcile(
+  inputs: K0sMembershipInputs,
+  olds: State | undefined,
+  context: Context,
+): Promise<K0sMembershipOutputs> {
+  const plane = new ControlPlane(context, inputs);
+  const members = [...plane.controllers, ...inputs.workers.map((facts) => new Member(context, inputs, facts))];
+  let sightings = await surveyAll(members);
+  const roster = sightings.map((sighting) => entryFor(sighting, olds?.roster ?? []));
+  refuseUnfit(inputs, sightings, roster);
+  if (inputs.restore && inputs.restore.request !== olds?.restore?.request)
+    await checkRestore(inputs.restore.path, sightings);
+  if (inputs.adopt) {
+    await adopt(inputs, sightings);
+    sightings = await surveyAll(members);
+  }
+  for (const { member, seen } of sightings) if (seen) member.refuseStranger(seen);
+  await fetchBinaries(inputs, sightings, context);
+
+  const controllers = sightings.filter(({ member }) => member.facts.role === "controller");
+  const departing = departuresFrom(olds?.roster ?? [], roster);
+  if (!controllers.some(({ seen }) => seen?.hasData)) {
+    // With no cluster there is nothing to leave. If one may be out of reach, they are seen off by a later run.
+    return { roster: controllers.every(({ seen }) => seen) ? roster : [...roster, ...departing] };
+  }
+  refuseMovedControllers(controllers, departing);
+  await plane.wake(controllers);
+  await evictRebuilt(plane, controllers);
+  if (departing.length > 0) await seeOff(plane, inputs, departing);
+  await backUpBeforeUpgrade(plane, inputs, controllers);
+  return { roster };
+}
+
+function entryFor({ member: { facts }, seen }: Sighting, before: readonly K0sRosterEntry[]): K0sRosterEntry {
+  const earlier =
+    before.find(({ machine }) => machine === facts.machine) ??
+    before.find(({ incarnation }) => incarnation === facts.incarnation);
+  const nodeName = seen ? nodeNameOf(seen) : (earlier?.nodeName ?? facts.machine);
+  return { ...facts, nodeName, address: facts.address || (earlier?.address ?? "") };
+}
+
+function refuseUnfit(
+  inputs: K0sMembershipInputs,
+  sightings: readonly Sighting[],
+  roster: readonly K0sRosterEntry[],
+): void {
+  const problems = sightings.flatMap(({ member, seen }, index) => {
+    if (!seen) return [];
+    if (Math.abs(seen.clockOffsetSeconds) > MAX_CLOCK_OFFSET_SECONDS) {
+      member.context.warn(
+        `${member.name}'s clock is ${Math.round(seen.clockOffsetSeconds)} s from this computer's. k0s needs 30 s or less.`,
+      );
+    }
+    const twin = roster.slice(0, index).find(({ nodeName }) => nodeName === roster[index]?.nodeName);
+    const running =
+      member.facts.role === "controller" && seen.hasData ? (seen.runningVersion ?? seen.mark?.version) : undefined;
+    return [
+      seen.systemd ? undefined : "it does not run systemd",
+      twin && `it has the hostname of ${twin.machine}, ${twin.nodeName}. Give each member its own`,
+      upgradeRefusal(running ?? "", inputs.version ?? ""),
+    ].flatMap((problem) => (problem ? [`${member.name}: ${problem}`] : []));
+  });
+  if (problems.length > 0) throw new UserError(problems.join("\n"));
+}
+
+async function checkRestore(path: string, sightings: readonly Sighting[]): Promise<void> {
+  await checkBackup(path);
+  const holder = sightings.find(({ member, seen }) => member.facts.role === "controller" && seen?.hasData);
+  if (!holder) return;
+  throw new UserError(
+    `controller ${holder.member.name} still has the cluster's data, so nothing was restored. ` +
+      "Destroy the cluster first; to finish an interrupted restore, run up",
+  );
+}
+
+/** Members run on several providers, each a process of its own, so the one download happens here. */
+async function fetchBinaries(
+  inputs: K0sMembershipInputs,
+  sightings: readonly Sighting[],
+  context: Context,
+): Promise<void> {
+  const needed = sightings.flatMap(({ member, seen }) => {
+    const digest = seen && binaryFor(inputs, member.name, seen);
+    return digest && digest !== seen.mark?.binary ? [digest] : [];
+  });
+  for (const digest of new Set(needed)) await localCopy(context, inputs, digest);
+}
+
+function refuseMovedControllers(controllers: readonly Sighting[], departing: readonly K0sRosterEntry[]): void {
+  for (const { member, seen } of controllers) {
+    const old = departing.find(({ role, nodeName }) => role === "controller" && nodeName === seen?.mark?.nodeName);
+    if (!old || !seen?.hasData) continue;
+    throw new UserError(
+      `controller ${member.name} has moved from ${old.address} to ${member.facts.address}, and etcd knows it by the old address. ` +
+        "Give that back to it, or rebuild it by raising its generation",
+    );
+  }
+}
+
+async function backUpBeforeUpgrade(
+  plane: ControlPlane,
+  inputs: K0sMembershipInputs,
+  controllers: readonly Sighting[],
+): Promise<void> {
+  const begun = controllers.some(
+    ({ member, seen }) => seen?.hasData && seen.mark?.binary === binaryFor(inputs, member.name, seen),
+  );
+  if (begun) return;
+  const path = join(inputs.backupFolder, backupName(inputs.cluster, new Date()));
+  await plane.context.step(`back up cluster ${inputs.cluster}`, () => takeBackup(plane, path));
+  plane.context.info(`Backed up cluster ${inputs.cluster} to ${path} before changing its k0s.`);
+}

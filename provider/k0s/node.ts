@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto";
+import { UserError } from "../../core/errors";
+import { K0S_BINARY, K0S_CONFIG, K0S_FOLDER, K0S_MARK, K0S_TOKEN } from "../../core/k0s/service";
+import { script } from "../../core/quoting";
+import type { K0sNodeInputs, K0sNodeOutputs } from "../../core/resources/k0s";
+import type { Context } from "../plugin/context";
+import type { Attempt, ResourceType } from "../plugin/resource";
+import { ConnectionError } from "../ssh/shell";
+import { NEXT_BINARY, NEXT_CONFIG } from "./install";
+import { Join } from "./join";
+import { ownNode } from "./kube-nodes";
+import { Member } from "./member";
+
+type State = K0sNodeInputs & K0sNodeOutputs;
+
+/** What a join depends on, and what a delete needs to be current. The rest is the rollout's business. */
+const OWN_INPUTS: readonly (keyof K0sNodeInputs)[] = [
+  "clusterId",
+  "machine",
+  "role",
+  "host",
+  "address",
+  "login",
+  "incarnation",
+  "running",
+];
+/** The mark goes last, so that an interrupted delete can be repeated. */
+const OUR_FILES = [K0S_BINARY, NEXT_BINARY, K0S_CONFIG, NEXT_CONFIG, K0S_TOKEN, K0S_MARK];
+
+/** A machine's place in its cluster: k0s is installed there, has joined, and runs. */
+export const k0sNode: ResourceType<K0sNodeInputs, K0sNodeOutputs> = {
+  outputs: { nonce: "plain", joined: "plain", condition: "plain" },
+
+  diff({ olds, news, changed }) {
+    if (news.role !== undefined && news.role !== olds.role) {
+      throw new UserError(
+        `${olds.machine} cannot become a ${news.role} in one step. Take it out of the cluster, run up, and add it again.`,
+      );
+    }
+    return { ignores: [...changed].filter((key) => !OWN_INPUTS.includes(key)) };
+  },
+
+  preview: ({ news }, olds) =>
+    news.running === false ? { ...olds, condition: "off" } : { ...olds, joined: true, condition: "running" },
+
+  create: (inputs, attempt) => converge(inputs, { nonce: randomBytes(8).toString("hex"), joined: false }, attempt),
+  update: (inputs, olds, attempt) => converge(inputs, olds, attempt),
+
+  async read(olds, context) {
+    if (!olds.running) return {};
+    const condition = await context.step(`look at k0s on ${olds.machine}`, () => conditionOf(olds, context));
+    return condition === "running" ? { condition } : { condition, ready: false };
+  },
+
+  delete: (olds, context) => context.step(`remove k0s from ${olds.machine}`, () => remove(olds, context)),
+};
+
+async function converge(
+  inputs: K0sNodeInputs,
+  { nonce, joined }: Omit<K0sNodeOutputs, "condition">,
+  attempt: Attempt<K0sNodeOutputs>,
+): Promise<K0sNodeOutputs> {
+  if (!inputs.running) return { nonce, joined, condition: "off" };
+  const join = new Join(attempt, inputs, joined);
+  const seen = await attempt.step(`look at k0s on ${inputs.machine}`, () => join.member.survey());
+  join.member.refuseStranger(seen);
+  attempt.checkpoint({ nonce, joined, condition: "joining" });
+  await attempt.step(`bring ${inputs.machine} into cluster ${inputs.cluster}`, () => join.run(seen, nonce));
+  return { nonce, joined: true, condition: "running" };
+}
+
+/** A node is never absent: the state's memory of it is what keeps an empty cluster from taking a lost one's place. */
+async function conditionOf(olds: State, context: Context): Promise<K0sNodeOutputs["condition"]> {
+  const member = Member.of(context, olds);
+  const seen = await member.trySurvey();
+  if (seen instanceof ConnectionError) {
+    // Its machine reports why, and a machine that was stopped or deleted by hand must not fail the refresh.
+    context.warn(`k0s on ${member.name} could not be asked: ${seen.message}`);
+    return "unreachable";
+  }
+  if (!seen.mark || !member.owns(seen) || !seen.hasData || !seen.role) return "not installed";
+  if (!seen.active || !seen.runningVersion) return "stopped";
+  const missing = seen.mark.workloads && (await ownNode(member, seen.mark.nodeName)) === "missing";
+  return missing ? "node missing" : "running";
+}
+
+async function remove(olds: State, context: Context): Promise<void> {
+  const member = Member.of(context, olds);
+  const seen = await member.trySurvey();
+  if (seen instanceof ConnectionError) {
+    if (olds.host !== undefined)
+      return context.warn(`${seen.message}. Its k0s stays there until the machine is deleted.`);
+    throw new UserError(
+      `${seen.message}. If it is gone for good, keep it in the stack file with lost: true, and run up`,
+    );
+  }
+  if (!member.owns(seen) || seen.mark?.nonce !== olds.nonce) return;
+  await member.reset();
+  await member.run(script(`rm -f -- "$@" && { rmdir ${K0S_FOLDER} 2>/dev/null || true; }`, ...OUR_FILES));
+}

@@ -1,0 +1,142 @@
+import { UserError } from "../../core/errors";
+import { quorumOf } from "../../core/k0s/quorum";
+import { apiServersOf, KUBELET_CONFIG, serviceDigest } from "../../core/k0s/service";
+import { apiPortOf } from "../../core/k0s/spec";
+import { spentToken } from "../../core/k0s/tokens";
+import { upgradeRefusal } from "../../core/k0s/versions";
+import { hostAndPort } from "../../core/addresses";
+import type { K0sRolloutInputs } from "../../core/resources/k0s";
+import { poll } from "../concurrency";
+import { applyStaged } from "../machines/staged";
+import { type ControlPlane, hostOf } from "./control-plane";
+import { awaitHealthy, type Before } from "./health";
+import { activate, installService, prepare } from "./install";
+import { KubeNodes } from "./kube-nodes";
+import type { Member } from "./member";
+import type { K0sMark, Survey } from "./survey";
+
+const PEERS_TIMEOUT_SECONDS = 120;
+
+/** Takes one member out of service, changes it, and brings it back. Each part can be repeated after an interruption. */
+export class Restart {
+  private readonly nodes: KubeNodes;
+
+  constructor(
+    private readonly member: Member,
+    private readonly plane: ControlPlane,
+    private readonly inputs: K0sRolloutInputs,
+    private mark: K0sMark,
+  ) {
+    this.nodes = new KubeNodes(plane);
+  }
+
+  /** `swapping` is told the version just before the point of no return. */
+  async run(seen: Survey, reboot: boolean, swapping: (version: string) => void): Promise<K0sMark> {
+    const { member, inputs, plane } = this;
+    const prepared = await prepare(member, inputs, seen);
+    const refusal =
+      inputs.role === "controller" && upgradeRefusal(seen.runningVersion ?? this.mark.version ?? "", prepared.version);
+    if (refusal) throw new UserError(refusal);
+    const before = await this.stepAside(seen);
+
+    await member.context.step(`restart ${reboot ? "" : "k0s on "}${member.name}`, async () => {
+      swapping(prepared.version);
+      this.mark = await member.saveMark({ ...this.mark, service: undefined });
+      await member.stop();
+      this.mark = await activate(member, prepared, this.mark);
+      await installService(member, inputs, this.mark, spentToken(inputs.role));
+      await repoint(member, inputs, seen);
+      if (reboot) await rebootInto(member, inputs);
+      await member.start();
+    });
+
+    const healthy = await awaitHealthy(member, plane, inputs, this.mark, before);
+    if (healthy.workloads && !inputs.workloads) await this.nodes.delete(healthy.nodeName);
+    return { ...healthy, service: serviceDigest(inputs), workloads: inputs.workloads };
+  }
+
+  /** Makes sure that the cluster can spare the member, and drains it. */
+  async stepAside(seen: Survey): Promise<Before> {
+    const { member, inputs } = this;
+    const serving = inputs.role === "worker" || (await member.assertReady().then(Boolean, () => false));
+    // A controller that is down already must be free to take the settings that mend it.
+    if (!serving) return {};
+    if (inputs.role === "controller")
+      await member.context.step(`check the controllers beside ${member.name}`, () => this.awaitPeers());
+    if (!this.mark.workloads) return {};
+    return member.context.step(`drain ${member.name}`, async () => {
+      const all = await this.nodes.list();
+      const own = all.find(({ name }) => name === this.mark.nodeName);
+      // A node that is down cannot end its pods, and those of the only node have nowhere to go.
+      if (own?.ready && seen.active && all.length > 1) await this.drain(own.cordoned);
+      return { wasReady: own?.ready, stale: (await this.nodes.get(this.mark.nodeName))?.heartbeat };
+    });
+  }
+
+  private async drain(cordonedAlready: boolean): Promise<void> {
+    if (!cordonedAlready) this.mark = await this.member.saveMark({ ...this.mark, cordoned: true });
+    try {
+      await this.nodes.drain(this.mark.nodeName, this.inputs.drainTimeoutSeconds);
+    } catch (error) {
+      await returnToService(this.member, this.plane, this.mark).catch(() => undefined);
+      throw error;
+    }
+  }
+
+  /** One or two controllers cannot restart without a pause. More must keep their quorum. */
+  private async awaitPeers(): Promise<void> {
+    const { controllers, context, timeoutSeconds } = this.plane;
+    const peers = controllers.filter(({ name }) => name !== this.member.name);
+    const needed = Math.min(quorumOf(controllers.length), peers.length);
+    const wait = { what: `${needed} other controllers to be ready`, signal: context.signal };
+    await poll({ ...wait, timeoutSeconds: Math.min(timeoutSeconds, PEERS_TIMEOUT_SECONDS) }, async () => {
+      const unready = async (peer: Member): Promise<string[]> =>
+        peer.facts.running && (await peer.assertReady().then(Boolean, () => false)) ? [] : [peer.name];
+      const down = (await Promise.all(peers.map(unready))).flat();
+      if (peers.length - down.length >= needed) return true;
+      throw new UserError(`${down.join(", ")} not ready, so a restart would cost etcd its quorum`);
+    });
+  }
+}
+
+/** Uncordons a node that Keelson cordoned, and saves the mark. */
+export async function returnToService(member: Member, plane: ControlPlane, mark: K0sMark): Promise<void> {
+  if (mark.cordoned && mark.workloads) await new KubeNodes(plane).uncordon(mark.nodeName);
+  await member.saveMark({ ...mark, cordoned: undefined });
+}
+
+/** Restarts the machine into its staged hardware, and waits until it takes a login. */
+export async function rebootInto(
+  member: Member,
+  { staged, running, readyTimeoutSeconds }: K0sRolloutInputs,
+): Promise<void> {
+  const { context, name } = member;
+  member.shell.disconnect();
+  if (staged) await applyStaged(context, staged);
+  if (!running) return;
+  await poll({ what: `${name} to boot`, timeoutSeconds: readyTimeoutSeconds, signal: context.signal }, () =>
+    member.run(["true"]).then(() => true),
+  );
+}
+
+/** Where a worker's kubelet should look for the API: where it does now, unless that controller has gone. */
+export function wantedApiServer(
+  inputs: K0sRolloutInputs,
+  { kubeletServer }: Survey,
+): { address: string; moved: boolean } {
+  if (inputs.role === "controller" || !kubeletServer) return { address: "", moved: false };
+  const [now, allowed] = [hostOf(kubeletServer), apiServersOf(inputs)];
+  const address = allowed.includes(now) ? now : (allowed[0] ?? now);
+  return { address, moved: address !== now };
+}
+
+export async function repoint(member: Member, inputs: K0sRolloutInputs, seen: Survey): Promise<void> {
+  const { address, moved } = wantedApiServer(inputs, seen);
+  if (!moved) return;
+  const url = `https://${hostAndPort(address, apiPortOf(inputs.spec))}`;
+  const kubeconfig = await member.run(["cat", KUBELET_CONFIG]);
+  await member.writeFile(
+    KUBELET_CONFIG,
+    kubeconfig.replace(/^( *server: ).*$/m, (_line, key: string) => key + url),
+  );
+}

@@ -1,0 +1,121 @@
+import { UserError } from "../../core/errors";
+import { markingChanges } from "../../core/k0s/nodes";
+import { apiServersOf, serviceDigest } from "../../core/k0s/service";
+import { fieldOf } from "../../core/k0s/spec";
+import { upgradeRefusal } from "../../core/k0s/versions";
+import { sameValue } from "../../core/objects";
+import type { K0sRolloutInputs, K0sRolloutOutputs } from "../../core/resources/k0s";
+import { restartPending } from "../machines/staged";
+import type { Attempt, ResourceType } from "../plugin/resource";
+import { ConnectionError } from "../ssh/shell";
+import { ControlPlane } from "./control-plane";
+import { awaitHealthy } from "./health";
+import { hasBinary, syncBundle } from "./install";
+import { ownNode } from "./kube-nodes";
+import { Member } from "./member";
+import { rebootInto, repoint, Restart, returnToService, wantedApiServer } from "./restart";
+import type { K0sMark, Survey } from "./survey";
+
+type Key = keyof K0sRolloutInputs;
+
+const NO_CHANGE: readonly Key[] = ["cluster", "sources", "readyTimeoutSeconds", "drainTimeoutSeconds"];
+
+/** A member's version, settings and hardware. These resources are chained, so members change one batch at a time. */
+export const k0sRollout: ResourceType<K0sRolloutInputs, K0sRolloutOutputs> = {
+  outputs: { installedVersion: "plain", apiServer: "plain" },
+
+  diff({ olds, news }) {
+    // Judged by what is installed, so that a version that never arrived can be taken back.
+    const refusal = olds.role === "controller" && upgradeRefusal(olds.installedVersion, news.version ?? "");
+    if (refusal) throw new UserError(`cluster ${olds.cluster}, controller ${olds.machine}: ${refusal}.`);
+    const next = { ...olds, ...news };
+    const ignores = [...NO_CHANGE];
+    if (olds.apiServer === "" || apiServersOf(next).includes(olds.apiServer)) ignores.push("controllers");
+    if (news.spec && serviceDigest({ ...olds, spec: news.spec }) === serviceDigest(olds)) ignores.push("spec");
+    return { ignores };
+  },
+
+  preview: ({ news }) => ({ installedVersion: news.version }),
+  create: (inputs, attempt) => converge(inputs, { installedVersion: "", apiServer: "" }, attempt),
+  update: converge,
+
+  async read(olds, context) {
+    const member = Member.of(context, olds);
+    const seen = await member.trySurvey();
+    // The member's node resource reports these.
+    if (seen instanceof ConnectionError || !seen.mark || !member.owns(seen) || !seen.hasData) return {};
+    const installedVersion = seen.runningVersion ?? seen.version ?? olds.installedVersion;
+    const node = seen.mark.workloads ? await ownNode(member, seen.mark.nodeName) : "unknown";
+    const relabelled = typeof node === "object" && Object.values(markingChanges(node, olds, olds)).flat().length > 0;
+    const drifted = relabelled || seen.mark.cordoned || needsRestart(olds, seen, seen.mark);
+    return drifted ? { installedVersion, ready: false } : { installedVersion };
+  },
+
+  delete: async () => undefined,
+};
+
+function needsRestart(inputs: K0sRolloutInputs, seen: Survey, mark: K0sMark): boolean {
+  return (
+    !hasBinary(inputs, seen) ||
+    (seen.runningVersion ?? seen.version) !== seen.version ||
+    mark.service !== serviceDigest(inputs) ||
+    (inputs.role === "controller" && seen.configSha256 !== mark.configSha256)
+  );
+}
+
+function converge(
+  inputs: K0sRolloutInputs,
+  olds: K0sRolloutOutputs,
+  attempt: Attempt<K0sRolloutOutputs>,
+): Promise<K0sRolloutOutputs> {
+  const member = Member.of(attempt, inputs);
+  const plane = new ControlPlane(attempt, inputs);
+  return attempt.step(`bring ${member.name} up to date`, async () => {
+    let reboot = inputs.staged !== undefined && (await restartPending(attempt, inputs.staged));
+    if (!inputs.running) {
+      if (reboot) await powerOff(member, plane, inputs);
+      return olds;
+    }
+    if (reboot && (await member.trySurvey()) instanceof ConnectionError) {
+      await rebootInto(member, inputs); // An interrupted restart left the machine off.
+      reboot = false;
+    }
+    const seen = await member.survey();
+    member.refuseStranger(seen);
+    if (!seen.mark || !seen.hasData)
+      throw new UserError(`k0s is gone from ${member.name}. Run up with --refresh to repair it`);
+
+    const apiServer = wantedApiServer(inputs, seen);
+    let outputs = { installedVersion: seen.runningVersion ?? seen.version ?? "", apiServer: apiServer.address };
+    attempt.checkpoint(outputs);
+    let mark = await syncBundle(member, inputs, seen, seen.mark);
+    // A kubelet behind node-local load balancing reads its kubeconfig's address only to find the others.
+    const stranded = apiServer.moved && !fieldOf(inputs.spec, "network.nodeLocalLoadBalancing.enabled");
+    if (reboot || stranded || needsRestart(inputs, seen, mark)) {
+      mark = await new Restart(member, plane, inputs, mark).run(seen, reboot, (installedVersion) =>
+        attempt.checkpoint((outputs = { ...outputs, installedVersion })),
+      );
+    } else {
+      await repoint(member, inputs, seen);
+      if (olds.installedVersion === "" && isFresh(inputs, mark)) return outputs;
+      await member.start();
+      mark = await awaitHealthy(member, plane, inputs, mark);
+    }
+    await returnToService(member, plane, mark);
+    return outputs;
+  });
+}
+
+/** A member that has just joined needs nothing more, and new workers should not wait in line to learn that. */
+function isFresh({ workloads, labels, taints }: K0sRolloutInputs, mark: K0sMark): boolean {
+  return !mark.cordoned && (!workloads || sameValue(mark.markings, { labels, taints }));
+}
+
+/** Drains a member before its machine goes off, unless the whole cluster is going with it. */
+async function powerOff(member: Member, plane: ControlPlane, inputs: K0sRolloutInputs): Promise<void> {
+  const seen = await member.survey().catch(() => undefined);
+  if (seen?.mark && member.owns(seen) && inputs.controllers.some(({ running }) => running)) {
+    await new Restart(member, plane, inputs, seen.mark).stepAside(seen);
+  }
+  await rebootInto(member, inputs);
+}

@@ -1,0 +1,124 @@
+import { UserError } from "../../core/errors";
+import type { Markings } from "../../core/k0s/nodes";
+import { architectureOf } from "../../core/k0s/release";
+import { K0S_BINARY, K0S_CONFIG, K0S_DATA, K0S_MARK, KUBELET_CONFIG } from "../../core/k0s/service";
+import { fieldOf } from "../../core/k0s/spec";
+import type { K0sRole } from "../../core/resources/k0s";
+
+export const MARK_FORMAT = 1;
+
+/** The file on a member that says whose k0s this is, and how far Keelson has come with it. */
+export interface K0sMark {
+  readonly keelson: number;
+  readonly clusterId: string;
+  /** `project/stack/cluster`, for people. */
+  readonly owner: string;
+  /** Its hostname when it joined. A rename leaves it. */
+  readonly nodeName: string;
+  readonly nonce?: string;
+  readonly joined?: boolean;
+  /** A join token that has yet to be revoked. */
+  readonly tokenId?: string;
+  /** What the service was last seen healthy with. Missing while a restart is under way, and after adoption. */
+  readonly service?: string;
+  readonly binary?: string;
+  readonly version?: string;
+  readonly bundle?: string;
+  readonly configSha256?: string;
+  readonly workloads?: boolean;
+  readonly markings?: Markings;
+  /** Keelson cordoned the node, so Keelson uncordons it. */
+  readonly cordoned?: boolean;
+}
+
+/** What one look at a machine shows. */
+export interface Survey {
+  readonly hostname: string;
+  readonly architecture: string;
+  readonly clockOffsetSeconds: number;
+  readonly systemd: boolean;
+  /** The interface that holds the member's address. */
+  readonly device?: string;
+  readonly mark?: K0sMark;
+  /** The role of the installed service. */
+  readonly role?: K0sRole;
+  readonly active: boolean;
+  /** A controller has etcd's data, or a worker its credentials. */
+  readonly hasData: boolean;
+  /** Some k0s has been installed or has run here. */
+  readonly used: boolean;
+  /** The version of the binary, and of the process. */
+  readonly version?: string;
+  readonly runningVersion?: string;
+  readonly status: unknown;
+  readonly configSha256?: string;
+  /** The cluster's CA certificate in base64. */
+  readonly authority?: string;
+  /** The URL in the kubelet's kubeconfig. */
+  readonly kubeletServer?: string;
+}
+
+/** Prints one `name=value` line for each fact. `$1` is the member's address. */
+export const SURVEY_SCRIPT = String.raw`
+say() { printf '%s=' "$1"; shift; "$@" 2>/dev/null | tr -d '\n'; echo; }
+has() { if [ -e "$2" ]; then echo "$1=yes"; fi; }
+say time date +%s
+say hostname uname -n
+say machine uname -m
+has systemd /run/systemd/system
+ip -o address 2>/dev/null | while read -r _ device _ cidr _; do
+  case "$cidr" in "$1"/*) echo "device=$device" ;; esac
+done
+say mark cat ${K0S_MARK}
+for role in controller worker; do
+  if [ -e /etc/systemd/system/k0s$role.service ]; then echo role=$role; say active systemctl is-active k0s$role; fi
+done
+has controller ${K0S_DATA}/etcd/member/snap/db
+has worker ${KUBELET_CONFIG}
+has pki ${K0S_DATA}/pki
+has socket /run/k0s/status.sock
+say version ${K0S_BINARY} version
+if [ -e /run/k0s/status.sock ]; then say status timeout 60 ${K0S_BINARY} status -o json; fi
+say config sha256sum ${K0S_CONFIG}
+say controllerAuthority base64 ${K0S_DATA}/pki/ca.crt
+say workerAuthority sed -n 's/^ *certificate-authority-data: //p' ${KUBELET_CONFIG}
+say server sed -n 's/^ *server: //p' ${KUBELET_CONFIG}
+`;
+
+export function parseSurvey(output: string, role: K0sRole, askedAt: number): Survey {
+  const facts = new Map([...output.matchAll(/^(\w+)=(.+)$/gm)].map(([, name, value]) => [name, value]));
+  const status = parseJson(facts.get("status"));
+  return {
+    hostname: (facts.get("hostname") ?? "").toLowerCase(),
+    architecture: architectureOf(facts.get("machine") ?? ""),
+    clockOffsetSeconds: Number(facts.get("time")) - askedAt / 1000,
+    systemd: facts.has("systemd"),
+    device: facts.get("device"),
+    mark: parseMark(facts.get("mark")),
+    role: facts.get("role") as K0sRole | undefined,
+    active: ["active", "activating"].includes(facts.get("active") ?? ""),
+    hasData: facts.has(role),
+    used: ["role", "controller", "worker", "pki", "socket"].some((name) => facts.has(name)),
+    version: facts.get("version"),
+    runningVersion: fieldOf(status, "Version") as string | undefined,
+    status,
+    configSha256: facts.get("config")?.slice(0, 64),
+    authority: facts.get(`${role}Authority`),
+    kubeletServer: facts.get("server"),
+  };
+}
+
+function parseMark(text: string | undefined): K0sMark | undefined {
+  const mark = parseJson(text) as K0sMark | undefined;
+  if (typeof mark?.clusterId !== "string") return undefined;
+  if (mark.keelson > MARK_FORMAT) throw new UserError(`${K0S_MARK} was written by a newer Keelson. Upgrade Keelson`);
+  return mark;
+}
+
+function parseJson(text: string | undefined): unknown {
+  try {
+    return JSON.parse(text ?? "");
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,35 @@
+import { K0sCluster } from "../../components/k0s/cluster";
+import type { K0sMemberArgs } from "../../components/k0s/args";
+import { required } from "../../core/objects";
+import type { ResolvedMachine } from "../model";
+import { isRunning, nodeOptionsOf, resolveK0s } from "../resolve/k0s";
+import type { K0sClusterSpec } from "../schema/k0s";
+import type { ClusterComposition, ComposedCluster } from "./composition";
+import { lostOf, restoreRequest } from "./inventory";
+
+export function composeK0sCluster(
+  name: string,
+  cluster: K0sClusterSpec,
+  composition: ClusterComposition,
+): ComposedCluster {
+  const { stack, deployment, machines, inventory } = composition;
+  const { controllers, workers } = resolveK0s(stack, name, cluster);
+  const member = (machine: ResolvedMachine): K0sMemberArgs => ({
+    ...nodeOptionsOf(cluster, machine),
+    machine: required(machines, machine.name),
+    renamedFrom: machine.renamedFrom,
+    running: isRunning(machine),
+  });
+  const restore = restoreRequest();
+  const args = {
+    ...cluster,
+    deployment,
+    controllers: controllers.map(member),
+    workers: workers.map(member),
+    drainTimeoutSeconds: cluster.drainTimeout,
+    readyTimeoutSeconds: cluster.readyTimeout,
+    lost: lostOf(stack),
+    restore: restore?.cluster === name ? { path: restore.path, request: restore.request } : undefined,
+  };
+  return { access: new K0sCluster(name, args, { dependsOn: [...inventory] }).access };
+}
