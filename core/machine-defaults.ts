@@ -14,3 +14,6 @@ export const MACHINE_DEFAULTS = {
 
 /** The guest ports that a user-mode network always forwards: SSH and the Kubernetes API. */
 export const FORWARDED_PORTS = [22, 6443] as const;
+
+/** The address that QEMU gives a guest on a user-mode network. */
+export const USER_MODE_ADDRESS = "10.0.2.15";

@@ -6,7 +6,7 @@ const FORMAT = 1;
 
 /** What we write on an object to say that it is ours. Without it we neither change nor delete the object. */
 export interface OwnerMark extends StackName {
-  /** The object's name in the stack when it was made. */
+  /** The object's name in the stack. */
   readonly name: string;
   readonly deployment: string;
   /** Differs for each creation, so that the delete of an old resource spares its replacement. */
@@ -15,6 +15,8 @@ export interface OwnerMark extends StackName {
   readonly generation?: number;
   /** Machines only: the guest's public host key, so that an interrupted create can still log in. */
   readonly hostKey?: string;
+  /** Machines only: the guest was set up by someone else, and has no deploy key of this deployment. */
+  readonly adopted?: boolean;
 }
 
 export function formatMark(mark: OwnerMark): string {

@@ -20,6 +20,11 @@ export const RESOURCE_TYPES: Readonly<Record<string, Entry>> = {
   "keelson:k0s:Node": ["./k0s/node", "k0sNode"],
   "keelson:k0s:Rollout": ["./k0s/rollout", "k0sRollout"],
   "keelson:k0s:Credentials": ["./k0s/credentials", "k0sCredentials"],
+  "keelson:kvm:Pool": ["./libvirt/pool-resource", "poolResource"],
+  "keelson:kvm:BaseImage": ["./libvirt/base-image", "baseImage"],
+  "keelson:kvm:VirtualNetwork": ["./libvirt/network", "virtualNetwork"],
+  "keelson:kvm:DataDisk": ["./libvirt/data-disk", "dataDisk"],
+  "keelson:kvm:Domain": ["./libvirt/driver", "domain"],
 };
 
 export const FUNCTIONS: Readonly<Record<string, Entry>> = {
@@ -28,6 +33,7 @@ export const FUNCTIONS: Readonly<Record<string, Entry>> = {
   "keelson:kubernetes:prepareRelease": ["./kubernetes/release-recovery", "prepareRelease"],
   "keelson:index:pinImage": ["./images/pin", "pinImage"],
   "keelson:k0s:pinRelease": ["./k0s/files", "pinK0s"],
+  "keelson:index:resolveLogin": ["./ssh/resolve-login", "resolveLogin"],
 };
 
 export function resourceType(token: string): AnyResourceType {

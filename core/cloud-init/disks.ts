@@ -1,9 +1,8 @@
-import { script } from "../quoting";
+import { script, shellCommand } from "../quoting";
 import type { AttachedDisk } from "../resources/machine";
 
 /** Formats only a device on which blkid finds no signature (exit 2) and whose first MiB is zeros. */
-const MOUNT = `set -eu
-device=$1 mount=$2 filesystem=$3 entry=$4
+const MOUNT = `device=$1 mount=$2 filesystem=$3 entry=$4
 PATH=$PATH:/usr/sbin:/sbin
 tries=0
 until [ -b "$device" ]; do
@@ -23,26 +22,30 @@ if ! grep -qxF -- "$line" /etc/fstab; then
   printf '%s\\n' "$line" >>/etc/fstab
   systemctl daemon-reload 2>/dev/null || true
 fi
-mountpoint -q "$mount" || mount "$mount"
+mountpoint -q "$mount" || mount "$mount" || mountpoint -q "$mount"
 rescan=/sys/class/block/$(basename "$(readlink -f "$device")")/device/rescan
 [ ! -w "$rescan" ] || echo 1 >"$rescan"
-case $type in ext*) resize2fs "$device" 2>&1 ;; xfs) xfs_growfs "$mount" ;; esac >/dev/null`;
+case $type in ext*) resize2fs "$device" ;; xfs) xfs_growfs "$mount" ;; esac`;
 
 const UNMOUNT = `set -eu
-! mountpoint -q "$1" || umount "$1"
+if [ "$3" = now ] && mountpoint -q "$1"; then umount "$1"; fi
 ENTRY=$2 awk '!($2 == ENVIRON["ENTRY"] && $4 ~ /x-keelson/)' /etc/fstab >/etc/fstab.keelson
 mv /etc/fstab.keelson /etc/fstab`;
 
-/** Commands for the guest that format each blank data disk, mount it now and at boot, and grow its file system. */
-export function mountCommands(disks: readonly AttachedDisk[]): string[][] {
-  const mounted = disks.flatMap(({ device, mount, filesystem }) => (mount ? [{ device, mount, filesystem }] : []));
-  return mounted
+/** cloud-init runs this at every boot, so a disk that arrives with a restart is mounted with no further login. */
+export const DISK_SCRIPT_PATH = "/var/lib/cloud/scripts/per-boot/keelson-disks";
+
+/** A script that formats each blank data disk, mounts it and grows its file system. Empty if none has a mount. */
+export function diskScript(disks: readonly AttachedDisk[]): string {
+  const commands = disks
+    .flatMap(({ device, mount, filesystem }) => (mount ? [{ device, mount, filesystem }] : []))
     .sort((outer, inner) => outer.mount.length - inner.mount.length)
-    .map(({ device, mount, filesystem }) => script(MOUNT, device, mount, filesystem, fstabField(mount)));
+    .map(({ device, mount, filesystem }) => shellCommand(["prepare", device, mount, filesystem, fstabField(mount)]));
+  return commands.length > 0 ? `#!/bin/sh\nset -eu\nprepare() {\n${MOUNT}\n}\n${commands.join("\n")}\n` : "";
 }
 
-export function unmountCommand(mount: string): string[] {
-  return script(UNMOUNT, mount, fstabField(mount));
+export function unmountCommand(mount: string, when: "now" | "at-restart"): string[] {
+  return script(UNMOUNT, mount, fstabField(mount), when);
 }
 
 function fstabField(path: string): string {

@@ -3,7 +3,7 @@ import { isRecord, own } from "../objects";
 import { script } from "../quoting";
 import type { AttachedDisk, GuestAccess } from "../resources/machine";
 import type { KeyPair } from "../ssh-keys";
-import { mountCommands } from "./disks";
+import { DISK_SCRIPT_PATH, diskScript } from "./disks";
 import { type IdentifiedNic, networkConfig } from "./network";
 import { parseCloudConfig, toCloudYaml } from "./yaml";
 
@@ -59,7 +59,7 @@ export function readUserData(text: string): Config {
   for (const [key, reason] of Object.entries(RESERVED)) {
     if (key in config) throw new InvalidValue(`the cloud-config sets ${key}`, `Remove it. ${reason}`);
   }
-  for (const key of ["users", "runcmd"]) {
+  for (const key of ["users", "runcmd", "write_files"]) {
     if (!Array.isArray(config[key] ?? [])) throw new InvalidValue(`${key} is not a list`, "Write it as a list.");
   }
   return config;
@@ -67,6 +67,7 @@ export function readUserData(text: string): Config {
 
 function generatedConfig(facts: SeedFacts): Config {
   const { user, passwordHash, hostKey } = facts;
+  const disks = diskScript(facts.dataDisks);
   return {
     hostname: facts.hostname,
     manage_etc_hosts: "localhost",
@@ -84,7 +85,8 @@ function generatedConfig(facts: SeedFacts): Config {
     ssh_pwauth: false,
     ssh_deletekeys: true,
     ssh_keys: { ed25519_private: hostKey.privateKey, ed25519_public: hostKey.publicKey },
-    runcmd: [...mountCommands(facts.dataDisks), script(START_AGENT, facts.guestAgent)],
+    ...(disks && { write_files: [{ path: DISK_SCRIPT_PATH, permissions: "0700", content: disks }] }),
+    runcmd: [script(START_AGENT, facts.guestAgent)],
   };
 }
 

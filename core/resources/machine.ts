@@ -114,8 +114,11 @@ export interface MachineOutputs extends MachineIdentity {
 export interface GuestSettings {
   readonly network: string;
   readonly disks: string;
+  readonly diskMiB: number;
   readonly password: string;
+  /** Their base64 parts. */
   readonly sshKeys: readonly string[];
+  /** Each a device, a space and a mount point. */
   readonly mounts: readonly string[];
   /** The primary NIC's static address, or empty for DHCP. */
   readonly address: string;

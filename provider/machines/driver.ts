@@ -7,7 +7,7 @@ import type { Context } from "../plugin/context";
 /** The VM that a host should have. It holds no secret. */
 export interface VmPlan<Placement = unknown, Attachment = unknown>
   extends
-    Pick<MachineIdentity, "vmName" | "uuid">,
+    Pick<MachineIdentity, "vmName" | "uuid" | "hostname">,
     Pick<
       MachineInputs<Placement, Attachment>,
       "placement" | "cpus" | "memoryMiB" | "diskMiB" | "firmware" | "arch" | "dataDisks" | "autostart" | "power"
@@ -42,6 +42,8 @@ export interface Driver<Placement, Attachment, Seen extends SeenVm> {
   readonly kind: HypervisorKind;
   /** The package of the agent that reports a guest's addresses. */
   readonly guestAgent: string;
+  /** Whether a running VM's disks can grow with no restart. */
+  readonly growsOnline?: boolean;
   /** Holds the host's lock while the work runs. Calls in one plugin share it. */
   locked<Result>(context: Context, work: () => Promise<Result>): Promise<Result>;
   /** The VM with this UUID or else this name, whoever owns it. Throws when the host cannot be asked. */

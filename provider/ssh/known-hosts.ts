@@ -48,6 +48,15 @@ export function hostKeyPolicy(target: ResolvedTarget, pinned: string | undefined
   };
 }
 
+/** The whole public keys that we would accept from a server. */
+export function trustedKeys(target: ResolvedTarget, pinned: string | undefined): Buffer[] {
+  const blob = pinned && keyBlob(pinned);
+  if (blob) return [blob];
+  const policy = hostKeyPolicy(target, pinned);
+  const listed = target.knownHostsFiles.flatMap((file) => entriesFor(target.knownAs, file));
+  return listed.map(({ key }) => key).filter((key) => policy.objection(key) === undefined);
+}
+
 function entriesFor(name: string, file: string): Entry[] {
   const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n") : [];
   return lines.flatMap((line, index) => {

@@ -1,0 +1,218 @@
+import { randomBytes } from "node:crypto";
+import { renderSeed } from "../../core/cloud-init/seed";
+import { UserError } from "../../core/errors";
+import { digestOf } from "../../core/names";
+import { sameValue, stableJson } from "../../core/objects";
+import type { OwnerMark } from "../../core/owner-mark";
+import type { GuestSettings, MachineIdentity, MachineInputs, MachineOutputs } from "../../core/resources/machine";
+import type { Attempt, Readiness } from "../plugin/resource";
+import { generateKeyPair } from "../ssh/keygen";
+import type { Driver, SeenVm, VmPlan } from "./driver";
+import { Guest, type Reached } from "./guest";
+import { changeGuest, settingsOf } from "./guest-settings";
+import { adoptedIdentity, ownershipOf, refuseUnlike } from "./ownership";
+import { fixedAddress, identityOf, PLAN_KEYS, planOf, storedPlan } from "./plan";
+import { restartInto } from "./staged";
+
+/** A guest that an interrupted run set up, perhaps from other inputs. */
+const UNKNOWN_SETTINGS = { network: "", disks: "", password: "unknown", sshKeys: [], mounts: [] };
+
+/** One create or update of a machine: inspects the VM, then does whatever is still to do. */
+export class Convergence<Placement, Attachment, Seen extends SeenVm> {
+  private identity: MachineIdentity;
+  private mark: OwnerMark;
+  /** What the guest holds now. */
+  private held: GuestSettings;
+  private addresses: readonly string[];
+  private built = false;
+  private booted = false;
+  private readonly revision = randomBytes(4).toString("hex");
+
+  constructor(
+    private readonly driver: Driver<Placement, Attachment, Seen>,
+    private readonly attempt: Attempt<MachineOutputs>,
+    private readonly inputs: MachineInputs<Placement, Attachment>,
+    private readonly olds?: MachineInputs<Placement, Attachment> & MachineOutputs & Readiness,
+  ) {
+    const { project, stack } = attempt;
+    const { name, deploymentId: deployment, generation } = inputs;
+    this.identity = identityOf(driver.kind, attempt, inputs, olds);
+    this.mark = { project, stack, name, deployment, generation, nonce: olds?.nonce ?? randomBytes(8).toString("hex") };
+    this.held = olds?.guest ?? this.wanted;
+    const leasedBefore = olds && olds.guest.address === "" && this.wanted.address === "" ? olds.addresses : [];
+    this.addresses = leasedBefore.length > 0 ? leasedBefore : this.plan.nics.map((nic) => fixedAddress(nic) ?? "");
+  }
+
+  async run(): Promise<MachineOutputs> {
+    const { driver, attempt, inputs } = this;
+    const restartFollows = await driver.locked(attempt, () => this.convergeVm());
+    if (inputs.power === "on") await this.convergeGuest(restartFollows);
+    return this.outputs();
+  }
+
+  private get plan(): VmPlan<Placement, Attachment> {
+    return planOf(this.inputs, this.identity, this.mark);
+  }
+
+  private get wanted(): GuestSettings {
+    return settingsOf(this.inputs, this.plan);
+  }
+
+  /** Does all that needs no restart of a running guest, and says whether one is still needed. */
+  private async convergeVm(): Promise<boolean> {
+    const { driver, attempt, inputs, olds } = this;
+    const seen = await driver.find(attempt, this.plan);
+    const ownership = await attempt.step(`check who owns ${this.identity.vmName}`, async () => {
+      if (seen) return ownershipOf(seen, inputs, olds?.name);
+      if (olds ? inputs.image.path === "" : inputs.adopt) throw new UserError("there is no such VM to adopt.");
+      return undefined;
+    });
+    if (seen && !olds && (ownership === "adopting" || seen.mark?.adopted)) {
+      this.identity = adoptedIdentity(this.identity, inputs, seen);
+    } else if (seen) this.identity = { ...this.identity, vmName: seen.vmName, uuid: seen.uuid };
+
+    if (seen && ownership === "adopting") await this.adopt(seen);
+    else if (!seen || seen.unfinished || (seen.mark?.generation ?? 0) < inputs.generation) await this.build(seen);
+    else return this.adjust(seen);
+    return false;
+  }
+
+  private async adopt(seen: Seen): Promise<void> {
+    const { driver, attempt, inputs } = this;
+    this.mark = { ...this.mark, hostKey: seen.mark?.hostKey, adopted: true };
+    this.held = this.wanted;
+    await attempt.step(`adopt ${seen.vmName}`, async () => refuseUnlike(seen, driver.drift(this.plan, seen), inputs));
+    await driver.mark(attempt, this.plan, seen);
+    this.checkpoint();
+  }
+
+  private async build(seen: Seen | undefined): Promise<void> {
+    const { driver, attempt, inputs } = this;
+    const hostKey = generateKeyPair(this.identity.hostname);
+    this.mark = { ...this.mark, hostKey: hostKey.publicKey };
+    const seed = renderSeed({
+      ...inputs,
+      hostKey,
+      nics: this.plan.nics,
+      hostname: this.identity.hostname,
+      instanceId: `keelson-${this.incarnation}`,
+      deployPublicKey: inputs.deployKey.publicKey,
+      guestAgent: driver.guestAgent,
+    });
+    await driver.preflight?.(attempt, this.plan, seen, inputs.image.path);
+    this.held = this.wanted;
+    this.built = this.booted = true;
+    this.checkpoint();
+    const stopped = seen && seen.state !== "off" ? await this.stopForRebuild(seen) : seen;
+    await driver.build(attempt, this.plan, inputs.image.path, seed, stopped);
+  }
+
+  /** The root disk is about to go, so only data disks make a clean shutdown worth waiting for. */
+  private async stopForRebuild(seen: Seen): Promise<Seen | undefined> {
+    const { driver, attempt, olds } = this;
+    const force = (): Promise<void> => driver.stop(attempt, seen, "force");
+    await (olds?.dataDisks.length && olds.ready && olds.wait
+      ? driver.stop(attempt, seen, "graceful").catch(force)
+      : force());
+    return driver.find(attempt, this.plan);
+  }
+
+  private async adjust(seen: Seen): Promise<boolean> {
+    const { driver, attempt, inputs, olds } = this;
+    const { hostKey, adopted, generation } = seen.mark ?? this.mark;
+    this.mark = { ...this.mark, hostKey, adopted, generation };
+    if (!olds) this.held = { ...this.wanted, ...(inputs.wait && !adopted && UNKNOWN_SETTINGS) };
+    await driver.preflight?.(attempt, this.plan, seen);
+    this.checkpoint();
+
+    if (seen.state === "off" || inputs.power === "off") {
+      this.booted = inputs.power === "on";
+      await restartInto(attempt, driver, this.plan, seen);
+      return false;
+    }
+    if (seen.state === "paused") await driver.start(attempt, seen);
+    if (driver.drift(this.plan, seen).length > 0) await driver.configure(attempt, this.plan, seen);
+    else if (!sameValue(seen.mark, this.mark)) await driver.mark(attempt, this.plan, seen);
+    return driver.needsRestart(this.plan, seen);
+  }
+
+  /** The guest learns its new settings first, so that it comes back from a restart with them. */
+  private async convergeGuest(restartFollows: boolean): Promise<void> {
+    const { driver, attempt, inputs, olds, plan } = this;
+    const guest = new Guest(attempt, driver, inputs, plan);
+    const lags = !sameValue(this.held, this.wanted);
+    let reached: Reached | undefined;
+    if (lags) {
+      const { shell } = this.accept(await guest.reach(this.formerPlan()));
+      await changeGuest(attempt, { shell, inputs, plan, held: this.held, restartFollows });
+      this.booted ||= !restartFollows && this.held.network !== this.wanted.network;
+      if (this.booted || restartFollows) shell.disconnect();
+    }
+    if (restartFollows && !inputs.stageRestarts) await this.restart();
+    const unproven = this.booted || (!this.mark.adopted && !(olds?.ready && olds.wait));
+    if (inputs.wait && unproven && !(lags && restartFollows && inputs.stageRestarts)) {
+      reached = this.accept(await guest.reach());
+    }
+    this.held = this.wanted;
+    const known = reached ? [reached.address, ...this.addresses] : this.addresses;
+    this.addresses = await guest.addresses(known, inputs.wait || !this.built);
+  }
+
+  private async restart(): Promise<void> {
+    const { driver, attempt, plan } = this;
+    this.booted = true;
+    await driver.locked(attempt, async () => {
+      const seen = await driver.find(attempt, plan);
+      if (seen?.mark?.deployment === plan.mark.deployment) await restartInto(attempt, driver, plan, seen);
+    });
+  }
+
+  /** Where the guest was before its network changed, if it did. */
+  private formerPlan(): VmPlan<Placement, Attachment> | undefined {
+    const { olds, held, attempt, mark } = this;
+    if (!olds || held.network === this.wanted.network) return undefined;
+    const former = storedPlan(attempt, olds);
+    const nics = former.nics.slice(0, 1).map((nic) => ({ ...nic, address: held.address || undefined }));
+    return { ...former, mark, nics };
+  }
+
+  /** cloud-init's errors fail the run that built the machine. Later runs only repeat them, as nothing would cure them. */
+  private accept(reached: Reached): Reached {
+    const { errors, warnings } = reached;
+    if (this.built && errors.length > 0) {
+      throw new UserError(
+        `${this.inputs.host}: first boot of ${this.inputs.name}: cloud-init failed: ${errors.join("; ")}. ` +
+          "Run up again to accept the machine as it is, or correct its userData and raise its generation.",
+      );
+    }
+    for (const message of [...errors, ...warnings]) this.attempt.warn(`cloud-init: ${message}`);
+    return reached;
+  }
+
+  private get incarnation(): string {
+    return digestOf(this.identity.uuid, this.mark.generation, this.mark.hostKey).slice(0, 16);
+  }
+
+  private checkpoint(): void {
+    this.attempt.checkpoint(this.outputs());
+  }
+
+  private outputs(): MachineOutputs {
+    const { driver, inputs, olds, mark, addresses } = this;
+    const unchanged = olds?.ready && PLAN_KEYS.every((key) => sameValue(olds[key], inputs[key]));
+    return {
+      ...this.identity,
+      nonce: mark.nonce,
+      incarnation: this.incarnation,
+      hostKey: mark.hostKey ?? "",
+      adopted: mark.adopted === true,
+      address: addresses[0] ?? "",
+      addresses: addresses.filter(Boolean),
+      guest: this.held,
+      // The revision tells the cluster to look again, even when the plan is the same and only the VM had drifted.
+      staged: unchanged
+        ? olds.staged
+        : { kind: driver.kind, plan: stableJson({ ...this.plan, revision: this.revision }) },
+    };
+  }
+}

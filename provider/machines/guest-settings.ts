@@ -1,0 +1,106 @@
+import { DISK_SCRIPT_PATH, diskScript, unmountCommand } from "../../core/cloud-init/disks";
+import { networkConfig } from "../../core/cloud-init/network";
+import { toCloudYaml } from "../../core/cloud-init/yaml";
+import { digestOf } from "../../core/names";
+import { sameValue, stableJson } from "../../core/objects";
+import { script } from "../../core/quoting";
+import type { GuestSettings, MachineInputs } from "../../core/resources/machine";
+import type { Context } from "../plugin/context";
+import { asRoot, type Shell } from "../ssh/shell";
+import type { VmPlan } from "./driver";
+import { fixedAddress } from "./plan";
+
+const SLOW_STEP = { timeoutSeconds: 600 };
+
+/** Lines that start with `-` go, and lines that start with `+` come. Keys that we never added stay. */
+const EDIT_KEYS = `set -eu
+cd && mkdir -p -m 700 .ssh && cd .ssh && touch authorized_keys
+umask 077
+awk 'function blob(line) { return match(line, /AAAA[^ ]+/) ? substr(line, RSTART, RLENGTH) : line }
+  !file { drop[blob($0)]; if (/^[+]/) add[++added] = substr($0, 2); next }
+  !(blob($0) in drop)
+  END { for (i = 1; i <= added; i++) print add[i] }' - file=1 authorized_keys >authorized_keys.keelson
+mv authorized_keys.keelson authorized_keys`;
+
+const WRITE_FILE = `set -eu; umask 077; mkdir -p "$(dirname "$1")"; cat >"$1.new"; chmod "$2" "$1.new"; mv "$1.new" "$1"; sync`;
+
+/** A file that netplan refuses is taken back, or the next boot would have no network. */
+const WRITE_NETPLAN = `set -eu
+PATH=$PATH:/usr/sbin:/sbin
+command -v netplan >/dev/null || { echo "the guest has no netplan, so only a rebuild changes its network" >&2; exit 1; }
+file=/etc/netplan/50-cloud-init.yaml
+umask 077
+touch $file && cp $file $file.before && cat >$file
+netplan generate || { mv $file.before $file; exit 1; }
+rm $file.before
+sync`;
+
+/** Detached, because a new address ends the connection that asked for it. */
+const APPLY_NETPLAN = [
+  "systemd-run",
+  "--quiet",
+  "--collect",
+  "--on-active=1",
+  "--timer-property=AccuracySec=100ms",
+  "netplan",
+  "apply",
+];
+
+const GROW_ROOT = `set -eu
+for module in growpart resizefs; do cloud-init single --name $module --frequency always; done`;
+
+/** What the guest should hold. */
+export function settingsOf(inputs: MachineInputs, plan: VmPlan): GuestSettings {
+  const mounted = inputs.dataDisks.filter(({ mount }) => mount);
+  return {
+    network: digestOf(stableJson(networkConfig(plan.nics))),
+    disks: digestOf(mounted.map(({ device, mount, sizeMiB }) => [device, mount, sizeMiB])),
+    diskMiB: inputs.diskMiB,
+    password: inputs.passwordHash ? digestOf(inputs.deployKey.privateKey, inputs.passwordHash) : "",
+    sshKeys: inputs.sshKeys.map((key) => key.replace(/^.*?(AAAA\S+).*$/, "$1")),
+    mounts: mounted.map(({ device, mount }) => `${device} ${mount}`),
+    address: (plan.nics[0] && fixedAddress(plan.nics[0])) ?? "",
+  };
+}
+
+export interface GuestChange {
+  readonly shell: Shell;
+  readonly inputs: MachineInputs;
+  readonly plan: VmPlan;
+  readonly held: GuestSettings;
+  /** New NICs and disks arrive with a restart that is still to come. The guest's next boot finishes the change. */
+  readonly restartFollows: boolean;
+}
+
+/** Changes keys, password, disks and network inside a running guest. Each step can be repeated. */
+export async function changeGuest(context: Context, change: GuestChange): Promise<void> {
+  const { shell, inputs, plan, held, restartFollows } = change;
+  const wanted = settingsOf(inputs, plan);
+  const step = (key: keyof GuestSettings, what: string, work: () => Promise<unknown>): Promise<unknown> =>
+    sameValue(held[key], wanted[key]) ? Promise.resolve() : context.step(`${what} of ${inputs.name}`, work);
+
+  await step("sshKeys", "change the login keys", () => {
+    const edits = [...held.sshKeys.map((key) => `-${key}`), ...inputs.sshKeys.map((key) => `+${key}`)];
+    return shell.output(script(EDIT_KEYS), { stdin: `${edits.join("\n")}\n` });
+  });
+  await step("password", "change the console password", () =>
+    shell.output(asRoot(["chpasswd", "--encrypted"]), { stdin: `${inputs.user}:${inputs.passwordHash ?? "*"}\n` }),
+  );
+  await step("disks", "mount the data disks", () => changeDisks(change, wanted));
+  if (!restartFollows)
+    await step("diskMiB", "grow the root file system", () => shell.output(asRoot(script(GROW_ROOT)), SLOW_STEP));
+  await step("network", "change the network settings", async () => {
+    await shell.output(asRoot(script(WRITE_NETPLAN)), { stdin: toCloudYaml({ network: networkConfig(plan.nics) }) });
+    if (!restartFollows) await shell.output(asRoot(APPLY_NETPLAN));
+  });
+}
+
+async function changeDisks({ shell, inputs, held, restartFollows }: GuestChange, wanted: GuestSettings): Promise<void> {
+  const gone = held.mounts.filter((entry) => !wanted.mounts.includes(entry)).map((entry) => entry.replace(/^\S+ /, ""));
+  for (const mount of gone.sort((outer, inner) => inner.length - outer.length)) {
+    await shell.output(asRoot(unmountCommand(mount, restartFollows ? "at-restart" : "now")));
+  }
+  const stdin = diskScript(inputs.dataDisks) || "#!/bin/sh\n";
+  await shell.output(asRoot(script(WRITE_FILE, DISK_SCRIPT_PATH, "700")), { stdin });
+  if (!restartFollows) await shell.output(asRoot([DISK_SCRIPT_PATH]), SLOW_STEP);
+}

@@ -1,0 +1,110 @@
+import { isIpv6, isRoutable } from "../../core/addresses";
+import { usesDhcp } from "../../core/cloud-init/network";
+import { messageOf, UserError } from "../../core/errors";
+import { guestLogin } from "../../core/guest-login";
+import { isRecord } from "../../core/objects";
+import { script } from "../../core/quoting";
+import type { MachineInputs } from "../../core/resources/machine";
+import { poll } from "../concurrency";
+import type { Context } from "../plugin/context";
+import type { Shell } from "../ssh/shell";
+import type { Driver, SeenVm, VmPlan } from "./driver";
+import { fixedAddress } from "./plan";
+
+/** What `cloud-init status --wait` reads, without the seconds that Python takes to start on a slow guest. */
+const AWAIT_CLOUD_INIT = `tries=0
+until [ -e /run/cloud-init/result.json ]; do
+  tries=$((tries + 1))
+  [ $tries -le 10 ] || { echo "SSH answers, and cloud-init is still running" >&2; exit 1; }
+  sleep 0.5
+done
+cat /run/cloud-init/status.json`;
+
+export interface Reached {
+  readonly shell: Shell;
+  readonly address: string;
+  /** What cloud-init reported about the last boot. */
+  readonly errors: readonly string[];
+  readonly warnings: readonly string[];
+}
+
+/** The operating system inside a VM: finds its addresses, and waits until it can be used. */
+export class Guest<Placement, Attachment> {
+  constructor(
+    private readonly context: Context,
+    private readonly driver: Driver<Placement, Attachment, SeenVm>,
+    private readonly inputs: MachineInputs<Placement, Attachment>,
+    private readonly plan: VmPlan<Placement, Attachment>,
+  ) {}
+
+  /** Waits for SSH and cloud-init. `before` is where a guest that lags behind its plan may still be. */
+  reach(before?: VmPlan<Placement, Attachment>): Promise<Reached> {
+    const { context, inputs } = this;
+    const wait = { what: "SSH and cloud-init", timeoutSeconds: inputs.bootTimeoutSeconds, signal: context.signal };
+    return context.step(`wait for ${inputs.name} to boot`, async () => {
+      try {
+        return await poll({ ...wait, intervalMs: 500 }, () => this.tryAll(before ? [before, this.plan] : [this.plan]));
+      } catch (error) {
+        context.signal.throwIfAborted();
+        const seen = await this.driver.explainSilence(context, this.plan).catch(messageOf);
+        throw new UserError(`${messageOf(error)}. ${seen}`);
+      }
+    });
+  }
+
+  /** Each NIC's address, or an empty text. A DHCP address in `known` is kept while the guest still has it. */
+  async addresses(known: readonly string[], running: boolean): Promise<string[]> {
+    const { nics } = this.plan;
+    const ask = running && nics.some((nic) => usesDhcp(nic) && !fixedAddress(nic));
+    const reported = ask ? await this.reported(this.plan) : {};
+    return nics.map((nic, index) => {
+      const leased = usesDhcp(nic) ? (reported[nic.mac] ?? []) : [];
+      const kept = known.find((address) => leased.includes(address));
+      return fixedAddress(nic) ?? kept ?? leased[0] ?? (index === 0 ? known[0] : "") ?? "";
+    });
+  }
+
+  private async tryAll(plans: readonly VmPlan<Placement, Attachment>[]): Promise<Reached> {
+    let failure: unknown = new UserError("the host knows no address for it yet");
+    for (const plan of plans) {
+      const [primary] = plan.nics;
+      if (!primary) continue;
+      const fixed = fixedAddress(primary);
+      for (const address of fixed ? [fixed] : ((await this.reported(plan))[primary.mac] ?? [])) {
+        try {
+          return await this.tryAt(primary, address);
+        } catch (error) {
+          failure = error;
+        }
+      }
+    }
+    throw failure;
+  }
+
+  private async tryAt(primary: VmPlan["nics"][number], address: string): Promise<Reached> {
+    const { context, inputs } = this;
+    const { hostKey = "", adopted } = this.plan.mark;
+    const credentials = { user: inputs.user, hostKey, privateKey: adopted ? undefined : inputs.deployKey.privateKey };
+    const shell = context.connect(guestLogin(primary, address, context.config, credentials), inputs.name);
+    // An adopted guest may have no cloud-init at all.
+    const status = await shell.output(adopted ? ["echo", "{}"] : script(AWAIT_CLOUD_INIT), { timeoutSeconds: 30 });
+    return { shell, address, ...readStatus(status) };
+  }
+
+  /** DHCP here is for IPv4, so an IPv6 address is never the one that was leased. */
+  private async reported(plan: VmPlan<Placement, Attachment>): Promise<Record<string, string[]>> {
+    const all = Object.entries(await this.driver.addresses(this.context, plan));
+    return Object.fromEntries(all.map(([mac, list]) => [mac, list.filter((ip) => isRoutable(ip) && !isIpv6(ip))]));
+  }
+}
+
+/** Errors are what makes `cloud-init status` exit 1, and warnings what makes it exit 2. */
+function readStatus(json: string): Pick<Reached, "errors" | "warnings"> {
+  const { v1 = {} } = JSON.parse(json) as { v1?: Record<string, unknown> };
+  const stages = Object.values(v1).filter(isRecord);
+  const texts = (values: readonly unknown[]): string[] => [...new Set(values.flat().map(String))];
+  return {
+    errors: texts(stages.map((stage) => stage.errors ?? [])),
+    warnings: texts(stages.flatMap((stage) => Object.values(stage.recoverable_errors ?? {}))),
+  };
+}

@@ -1,0 +1,86 @@
+import { parseCloudConfig } from "../../core/cloud-init/yaml";
+import { UserError } from "../../core/errors";
+import { sameValue } from "../../core/objects";
+import type { MachineInputs, MachineOutputs } from "../../core/resources/machine";
+import { formatMiB } from "../../core/sizes";
+import type { Context } from "../plugin/context";
+import type { Change, Verdict } from "../plugin/resource";
+
+type MachineChange = Change<MachineInputs, MachineOutputs>;
+
+/** Refuses what would erase data without the user's word, and says which changes need a restart. */
+export function judgeMachine(change: MachineChange, growsOnline: boolean, context: Context): Verdict<MachineInputs> {
+  const { olds, news } = change;
+  const name = news.name ?? olds.name;
+  const generation = news.generation ?? olds.generation;
+  const refuse = (reason: string): UserError => new UserError(`${name}: ${reason}`);
+
+  if (differs(change, "deploymentId")) throw refuse("the stack's deployment id has changed. Restore its state.");
+  if (generation < olds.generation) throw refuse(`generation cannot go back from ${olds.generation} to ${generation}.`);
+  if (news.adopt !== undefined && news.adopt !== olds.vmName) {
+    throw refuse(`it is the VM ${olds.vmName}, and cannot adopt another. Add a new machine for ${news.adopt}.`);
+  }
+  if (generation > olds.generation) {
+    if (news.protect) throw refuse("it is protected, and a higher generation would erase its root disk.");
+    if (news.image?.path === "") throw refuse("a rebuild needs an image.");
+    context.warn(`generation ${generation}: the root disk is erased and built anew. Data disks are kept.`);
+    return { replaces: differs(change, "host") ? ["host"] : [] };
+  }
+  if (news.diskMiB !== undefined && news.diskMiB < olds.diskMiB) {
+    throw refuse(`disk cannot shrink from ${formatMiB(olds.diskMiB)} to ${formatMiB(news.diskMiB)}.`);
+  }
+  const causes = rebuildCauses(change);
+  if (causes.length > 0) {
+    throw refuse(
+      `a change of ${causes.join(" and ")} needs a rebuild, which erases the root disk. ` +
+        `To rebuild, set generation: ${olds.generation + 1} on the machine. Otherwise undo the change.`,
+    );
+  }
+  announceRestart(change, growsOnline, context);
+  // A moved pin leaves the machine on the base that it was built from.
+  return { ignores: news.image?.origin === olds.image.origin ? ["image"] : [] };
+}
+
+function differs({ changed, unknown }: MachineChange, key: keyof MachineInputs): boolean {
+  return changed.has(key) && !unknown.has(key);
+}
+
+/** In the stack file's words. */
+function rebuildCauses(change: MachineChange): string[] {
+  const { olds, news } = change;
+  const { origin, path } = news.image ?? olds.image;
+  const meaning = (text: string | undefined): unknown => parseCloudConfig(text ?? "");
+  const causes = {
+    host: differs(change, "host"),
+    // The same contents from another place are no new image, and an adopted VM may never have named one.
+    image: origin !== olds.image.origin && path !== olds.image.path && olds.image.origin !== "",
+    userData: differs(change, "userData") && !sameValue(meaning(olds.userData), meaning(news.userData)),
+    "access.user": differs(change, "user") && !olds.adopted,
+    firmware: differs(change, "firmware"),
+    arch: differs(change, "arch"),
+  };
+  return Object.entries(causes).flatMap(([field, changed]) => (changed ? [field] : []));
+}
+
+function announceRestart(change: MachineChange, growsOnline: boolean, context: Context): void {
+  const { olds, news } = change;
+  if (olds.power === "off" || news.power === "off") return;
+  const plugs = (nics: MachineInputs["nics"] | undefined): unknown =>
+    nics
+      ?.map(({ network, mac, attachment, ports }) =>
+        JSON.stringify([network, mac ?? olds.macs[network], attachment, ports]),
+      )
+      .sort();
+  const disks = (list: MachineInputs["dataDisks"] | undefined): unknown =>
+    list?.map(({ name, sizeMiB }) => [name, growsOnline || sizeMiB]);
+  const causes = {
+    cpus: change.changed.has("cpus"),
+    memory: change.changed.has("memoryMiB"),
+    disk: change.changed.has("diskMiB") && !growsOnline,
+    networks: !sameValue(plugs(olds.nics), plugs(news.nics)),
+    dataDisks: !sameValue(disks(olds.dataDisks), disks(news.dataDisks)),
+  };
+  const fields = Object.entries(causes).flatMap(([field, changed]) => (changed ? [field] : []));
+  const how = news.stageRestarts ? ", after its cluster has drained it" : "";
+  if (fields.length > 0) context.warn(`a change of ${fields.join(" and ")} needs a restart of the machine${how}.`);
+}
