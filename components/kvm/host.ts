@@ -53,7 +53,8 @@ export class KvmHost extends pulumi.ComponentResource implements Hypervisor<KvmP
     const { name, provider } = this;
     return declareResource<PoolInputs, PoolOutputs>(
       { type: KVM_POOL, name, inputs: { deploymentId, host: name, path: poolPath }, outputs: ["folder"] },
-      { parent: this, provider },
+      // Its delete sweeps the host, and holds back only if its replacement is there already.
+      { parent: this, provider, deleteBeforeReplace: false },
     );
   }
 }

@@ -21,6 +21,7 @@ export class KvmImage extends pulumi.ComponentResource {
     const { deployment, placement, provider } = host;
     const inputs = {
       deploymentId: deployment.deploymentId,
+      host: host.name,
       folder: placement.folder,
       name,
       image: deployment.pinImage(source),

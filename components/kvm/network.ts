@@ -7,6 +7,8 @@ interface OwnNetworkArgs {
   /** @default the subnet's first address */
   readonly hostAddress?: string;
   readonly mtu?: number;
+  /** Take over a network that has this one's name on the host, `<stack>-<name>`, as it is. */
+  readonly adopt?: boolean;
 }
 
 export type KvmNetworkArgs = { readonly host: KvmHost } & (
@@ -37,8 +39,8 @@ export class KvmNetwork extends pulumi.ComponentResource {
   private declare(args: KvmNetworkArgs): pulumi.Output<KvmAttachment> {
     if (args.mode === "user") return resolved<KvmAttachment>({ kind: "user" });
     if (args.mode === "existing") return resolved<KvmAttachment>({ kind: "bridge", bridge: args.bridge });
-    const { host, mode, subnet, hostAddress, mtu } = args;
-    const inputs = { deploymentId: host.deployment.deploymentId, name: this.name, mode, subnet, hostAddress, mtu };
+    const { host, mode, subnet, hostAddress, mtu, adopt } = args;
+    const inputs = { deploymentId: host.deployment.deploymentId, name: this.name, mode, subnet, hostAddress, mtu, adopt };
     const { networkName } = declareResource<NetworkInputs, NetworkOutputs>(
       { type: KVM_NETWORK, name: `${host.name}/${this.name}`, inputs, outputs: ["networkName"] },
       { parent: this, provider: host.provider, dependsOn: host.pool },

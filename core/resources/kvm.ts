@@ -23,10 +23,13 @@ export interface PoolInputs {
 
 export interface PoolOutputs {
   readonly folder: string;
+  /** The empty volume that says that this host entry uses the pool. */
+  readonly claim: string;
 }
 
 export interface BaseImageInputs {
   readonly deploymentId: string;
+  readonly host: string;
   readonly folder: string;
   readonly name: string;
   readonly image: PinnedImage;
@@ -44,6 +47,8 @@ export interface NetworkInputs {
   readonly subnet?: string;
   readonly hostAddress?: string;
   readonly mtu?: number;
+  /** Take over a network that has this one's name on the host, as it is. */
+  readonly adopt?: boolean;
 }
 
 export interface NetworkOutputs {

@@ -21,8 +21,8 @@ export function composeKvmHost(name: string, spec: KvmHostSpec, { stack, deploym
   });
   const network = memoize((networkName) => {
     const declared = required(stack.networks, networkName);
-    const { mode, bridge, subnet, mtu } = declared;
-    const args = { host, mode, bridge: forHost(bridge, name), subnet, hostAddress: hostAddressOn(declared), mtu };
+    const { mode, bridge, subnet, mtu, adopt } = declared;
+    const args = { host, mode, bridge: forHost(bridge, name), subnet, hostAddress: hostAddressOn(declared), mtu, adopt };
     return new KvmNetwork(networkName, args as KvmNetworkArgs);
   });
   const nic = ({ network: networkName, mac, fixedMac, ...settings }: ResolvedNic): KvmNicArgs => ({

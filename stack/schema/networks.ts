@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { esxiNetworkFields } from "./esxi";
-import { address, integer, matching } from "./fields";
+import { address, flag, integer, matching } from "./fields";
 import { kvmNetworkFields } from "./kvm";
 
 export const networkSchema = z.strictObject({
@@ -14,6 +14,9 @@ export const networkSchema = z.strictObject({
     .default([])
     .describe("Search domains."),
   mtu: integer(1280, 9000).optional().describe("The MTU of guests' NICs, and of a network that Keelson makes."),
+  adopt: flag
+    .optional()
+    .describe("Take over the network of this name that another deployment made, as after a lost state."),
   ...kvmNetworkFields,
   ...esxiNetworkFields,
 });

@@ -1,0 +1,71 @@
+import type { OwnerMark } from "../owner-mark";
+import type { Architecture } from "../resources/image";
+import { createXml, formatXml, type Tag, tag } from "../xml";
+import { diskTag, SEED_SERIAL } from "./devices";
+import { fitHardware, type Hardware } from "./hardware";
+import { markTag } from "./mark";
+
+export const QEMU_ARCH = { amd64: "x86_64", arm64: "aarch64" } as const;
+
+export interface DomainFacts extends Hardware {
+  readonly vmName: string;
+  readonly uuid: string;
+  readonly mark: OwnerMark;
+  readonly arch: Architecture;
+  readonly firmware: "bios" | "uefi";
+  /** libvirt's domain type: `qemu` emulates. */
+  readonly accelerator: "kvm" | "hvf" | "qemu";
+  readonly rootPath: string;
+  readonly seedPath: string;
+  readonly consolePath: string;
+}
+
+/** The definition of a new domain. */
+export function domainXml(facts: DomainFacts): string {
+  const domain = createXml(
+    tag(
+      "domain",
+      { type: facts.accelerator },
+      tag("name", {}, facts.vmName),
+      tag("uuid", {}, facts.uuid),
+      tag("metadata", {}, markTag(facts.mark)),
+      osTag(facts),
+      tag("features", {}, tag("acpi"), facts.arch === "amd64" && tag("apic")),
+      cpuTag(facts),
+      tag("clock", { offset: "utc" }),
+      tag(
+        "devices",
+        {},
+        diskTag(facts.rootPath, "vda"),
+        diskTag(facts.seedPath, "vdb", SEED_SERIAL),
+        tag("controller", { type: "usb", model: "none" }),
+        tag("serial", { type: "pty" }, tag("log", { file: facts.consolePath, append: "off" })),
+        tag("channel", { type: "unix" }, tag("target", { type: "virtio", name: "org.qemu.guest_agent.0" })),
+        tag("rng", { model: "virtio" }, tag("backend", { model: "random" }, "/dev/urandom")),
+        // No one sees this screen, but Debian's GRUB reboots in a loop on a PC that has none.
+        facts.arch === "amd64" && tag("video", {}, tag("model", { type: "vga" })),
+      ),
+    ),
+  );
+  fitHardware(domain, facts);
+  return formatXml(domain);
+}
+
+function osTag({ arch, firmware }: DomainFacts): Tag {
+  const uefi = firmware === "uefi";
+  return tag(
+    "os",
+    { firmware: uefi ? "efi" : undefined },
+    tag("type", { arch: QEMU_ARCH[arch], machine: arch === "amd64" ? "q35" : "virt" }, "hvm"),
+    uefi && tag("firmware", {}, tag("feature", { enabled: "no", name: "secure-boot" })),
+    tag("boot", { dev: "hd" }),
+  );
+}
+
+function cpuTag({ arch, accelerator }: DomainFacts): Tag {
+  if (accelerator !== "qemu") return tag("cpu", { mode: "host-passthrough" });
+  // Emulating the newest Arm features, such as pointer authentication, is several times slower.
+  return arch === "amd64"
+    ? tag("cpu", { mode: "maximum" })
+    : tag("cpu", { mode: "custom" }, tag("model", {}, "cortex-a72"));
+}

@@ -1,0 +1,34 @@
+import { addressOf, lastAddressOf, offsetAddress, prefixOf } from "../addresses";
+import type { OwnerMark } from "../owner-mark";
+import type { NetworkInputs, NetworkOutputs } from "../resources/kvm";
+import { createXml, formatXml, type Tag, tag } from "../xml";
+import { markTag } from "./mark";
+
+export function networkXml(inputs: NetworkInputs, { networkName, uuid }: NetworkOutputs, mark: OwnerMark): string {
+  const { mode, subnet, hostAddress, mtu } = inputs;
+  const network = tag(
+    "network",
+    {},
+    tag("name", {}, networkName),
+    tag("uuid", {}, uuid),
+    tag("metadata", {}, markTag(mark)),
+    mode === "nat" && tag("forward", { mode: "nat" }),
+    // With spanning tree on, a new port forwards nothing for its first seconds.
+    tag("bridge", { name: `kls${uuid.slice(0, 8)}`, stp: "off" }),
+    mtu !== undefined && tag("mtu", { size: mtu }),
+    subnet !== undefined && ipTag(subnet, hostAddress ?? offsetAddress(addressOf(subnet), 1)),
+  );
+  return formatXml(createXml(network));
+}
+
+/** DHCP gives out the upper half of the subnet, which leaves the lower for static addresses. */
+export function dhcpRange(subnet: string): { start: string; end: string } {
+  return {
+    start: offsetAddress(addressOf(subnet), 2 ** (31 - prefixOf(subnet))),
+    end: offsetAddress(lastAddressOf(subnet), -1),
+  };
+}
+
+function ipTag(subnet: string, address: string): Tag {
+  return tag("ip", { address, prefix: prefixOf(subnet) }, tag("dhcp", {}, tag("range", dhcpRange(subnet))));
+}

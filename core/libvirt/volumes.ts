@@ -1,0 +1,70 @@
+import { digestOf } from "../names";
+
+// libvirt keeps no metadata on volumes, so their names are their owner marks. These formats are permanent.
+
+export const SYSTEM_POOL_FOLDER = "/var/lib/libvirt/images/keelson";
+export const SESSION_POOL_FOLDER = ".local/share/libvirt/keelson";
+
+const MACHINE_VOLUME = /^keelson-([0-9a-f]+)-([a-z0-9-]+)\.(root-\d+\.qcow2|seed\.iso|console\.log(\.\d+)?)$/;
+
+/** The volumes that live and die with a machine. */
+export function machineVolumes(
+  deployment: string,
+  hostname: string,
+  generation = 0,
+): Record<"root" | "seed" | "console", string> {
+  const prefix = `keelson-${deployment}-${hostname}`;
+  return { root: `${prefix}.root-${generation}.qcow2`, seed: `${prefix}.seed.iso`, console: `${prefix}.console.log` };
+}
+
+/** Whose root disk, seed or console log this is. A data disk is never one. */
+export function machineOfVolume(name: string): { deployment: string; hostname: string; isRoot: boolean } | undefined {
+  const [, deployment, hostname, kind] = MACHINE_VOLUME.exec(name) ?? [];
+  return deployment && hostname ? { deployment, hostname, isRoot: kind?.startsWith("root") === true } : undefined;
+}
+
+export function dataVolume(deployment: string, machine: string, disk: string): string {
+  return `keelson-${deployment}-${machine}.data-${disk}.qcow2`;
+}
+
+/** The serial number by which a guest finds a data disk. virtio shows 20 characters. */
+export function diskSerial(volume: string): string {
+  return `keelson-${digestOf(volume).slice(0, 12)}`;
+}
+
+/** Shared by every stack that uses the pool. */
+export function baseVolume(digest: string): string {
+  return `keelson-base-${digest.replace(/^\w+:/, "").slice(0, 32)}.img`;
+}
+
+export function isBaseVolume(name: string): boolean {
+  return /^keelson-base-[0-9a-f]{32}\.img$/.test(name);
+}
+
+/** An empty volume that stands beside a base image until its upload is complete. */
+export function partialMarker(base: string): string {
+  return `${base}.partial`;
+}
+
+/**
+ * An empty volume by which a deployment says something that must outlive a killed run: that one of its hosts uses
+ * the pool, that it needs a base image, or that a data disk is not to be retained.
+ */
+export interface Claim {
+  readonly deployment: string;
+  readonly kind: "pool" | "base" | "discard";
+  /** For `base` and `discard`, a volume's name. For `pool`, a digest of the host's name. */
+  readonly subject: string;
+  /** Tells two claims on one subject apart. Hexadecimal. */
+  readonly holder: string;
+}
+
+export function claimVolume({ deployment, kind, subject, holder }: Claim): string {
+  return `keelson-${deployment}.${kind}.${holder}.${subject}.claim`;
+}
+
+export function parseClaim(name: string): Claim | undefined {
+  const [, deployment, kind, holder, subject] =
+    /^keelson-([0-9a-f]+)\.(pool|base|discard)\.([0-9a-f]+)\.(.+)\.claim$/.exec(name) ?? [];
+  return deployment && holder && subject ? { deployment, kind: kind as Claim["kind"], subject, holder } : undefined;
+}

@@ -1,0 +1,143 @@
+import { stripVTControlCharacters } from "node:util";
+import { addressOf } from "../../core/addresses";
+import { disksOf, fitHardware, hardwareDrift } from "../../core/libvirt/hardware";
+import { MARK_NAMESPACE, MARK_PREFIX, setMark } from "../../core/libvirt/mark";
+import { machineVolumes } from "../../core/libvirt/volumes";
+import { formatMark } from "../../core/owner-mark";
+import type { KvmAttachment, KvmPlacement } from "../../core/resources/kvm";
+import { MIB } from "../../core/sizes";
+import { createXml, formatXml, tag } from "../../core/xml";
+import { poll } from "../concurrency";
+import type { Driver } from "../machines/driver";
+import { machineResource } from "../machines/machine";
+import type { Context } from "../plugin/context";
+import { buildDomain, type KvmPlan, preflight, removeDomain } from "./build-domain";
+import { findDomain, type SeenDomain } from "./inspect-domain";
+import { locked } from "./lock";
+import { Pool } from "./pool";
+import { type Command, lines, Virsh } from "./virsh";
+
+export const SHUTDOWN_SECONDS = 180;
+const CONSOLE_LINES = 15;
+
+export const driver: Driver<KvmPlacement, KvmAttachment, SeenDomain> = {
+  kind: "kvm",
+  guestAgent: "qemu-guest-agent",
+  growsOnline: true,
+  locked,
+
+  find: (context, vm) => context.step(`look for the VM ${vm.vmName}`, () => findDomain(context, vm)),
+  preflight: (context, plan, _seen, base) =>
+    context.step(`check the host for ${plan.mark.name}`, () => preflight(context, plan, base)),
+  build: (context, plan, ...rest) =>
+    context.step(`create the VM ${plan.vmName}`, () => buildDomain(context, plan, ...rest)),
+  remove: (context, plan, seen) =>
+    context.step(`remove the VM ${plan.vmName}`, () => removeDomain(context, plan, seen)),
+
+  drift: (plan, seen) => [
+    ...new Set([...hardwareDrift(seen.definition, plan), ...undersized(plan, seen).map(({ key }) => key)]),
+    ...(seen.autostart === plan.autostart ? [] : ["autostart" as const]),
+  ],
+  needsRestart: (plan, { live }) => live !== undefined && hardwareDrift(live, plan).length > 0,
+  configure: (context, plan, seen) =>
+    context.step(`change the VM ${plan.vmName}`, () => configure(context, plan, seen)),
+
+  mark: (context, { mark }, { vmName, uuid, live }) =>
+    context.step(`mark the VM ${vmName}`, async () => {
+      const owner = formatXml(createXml(tag("owner", {}, formatMark(mark))));
+      const scope = ["--config", ...(live ? ["--live"] : [])];
+      await new Virsh(context).run([
+        "metadata",
+        uuid,
+        "--uri",
+        MARK_NAMESPACE,
+        "--key",
+        MARK_PREFIX,
+        "--set",
+        owner,
+        ...scope,
+      ]);
+    }),
+
+  start: (context, { vmName, uuid, state }) =>
+    context.step(`start the VM ${vmName}`, async () => {
+      await new Virsh(context).run([state === "paused" ? "resume" : "start", uuid]);
+    }),
+  stop: (context, seen, how) => context.step(`stop the VM ${seen.vmName}`, () => stop(context, seen, how)),
+  addresses,
+  explainSilence,
+};
+
+export const domain = machineResource(driver);
+
+/** The disks that are smaller than planned. One that someone has grown by hand is left alone. */
+function undersized(plan: KvmPlan, seen: SeenDomain): { key: "diskMiB" | "dataDisks"; grow: Command }[] {
+  return disksOf(seen.live ?? seen.definition).flatMap(({ role, path = "", pool, target }) => {
+    const wanted = role === "root" ? plan.diskMiB : plan.dataDisks.find((disk) => disk.path === path)?.sizeMiB;
+    if (wanted === undefined || wanted * MIB <= (seen.capacities.get(path) ?? Infinity)) return [];
+    const offline = ["vol-resize", "--vol", path, "--capacity", `${wanted}M`, ...(pool ? ["--pool", pool] : [])];
+    const grow = seen.live ? ["blockresize", seen.uuid, "--path", target, "--size", `${wanted}M`] : offline;
+    return [{ key: role === "root" ? "diskMiB" : "dataDisks", grow }];
+  });
+}
+
+async function configure(context: Context, plan: KvmPlan, seen: SeenDomain): Promise<void> {
+  const definition = seen.definition.cloneNode(true) as SeenDomain["definition"];
+  fitHardware(definition, plan);
+  setMark(definition, plan.mark);
+  const autostart =
+    seen.autostart === plan.autostart ? [] : [["autostart", seen.uuid, ...(plan.autostart ? [] : ["--disable"])]];
+  const commands = [["define", "/dev/stdin"], ...autostart, ...undersized(plan, seen).map(({ grow }) => grow)];
+  // On stdin, since a definition can hold a console's password.
+  await new Virsh(context).sequence([{ commands, takesInput: true }], { stdin: formatXml(definition) });
+  if (seen.live) await driver.mark(context, plan, seen);
+}
+
+async function stop(context: Context, { uuid, state }: SeenDomain, how: "graceful" | "force"): Promise<void> {
+  const virsh = new Virsh(context);
+  const isOff = async (): Promise<boolean> => !lines(await virsh.run(["list", "--uuid"])).includes(uuid);
+  if (how === "force") {
+    // It may have stopped by itself meanwhile.
+    return void (await virsh
+      .run(["destroy", uuid])
+      .catch(async (error: unknown) => (await isOff()) || Promise.reject(error)));
+  }
+  if (state === "paused") await virsh.run(["resume", uuid]);
+  // A guest that is still booting ignores the request, so it is repeated.
+  await poll({ what: "the guest to shut down", timeoutSeconds: SHUTDOWN_SECONDS, signal: context.signal }, async () => {
+    await virsh.ask(["shutdown", uuid]);
+    return isOff();
+  });
+}
+
+/** From the most reliable source that knows a NIC. An agent that is still starting is no error. */
+async function addresses(context: Context, plan: KvmPlan): Promise<Record<string, string[]>> {
+  const virsh = new Virsh(context);
+  const found: Record<string, string[]> = {};
+  for (const source of ["lease", "agent", "arp"]) {
+    if (plan.nics.every(({ mac, address }) => address ?? found[mac])) break;
+    const table = await virsh.ask(["domifaddr", plan.uuid, "--full", "--source", source]);
+    for (const [, mac = "", address = ""] of (table ?? "").matchAll(/ ((?:\w\w:){5}\w\w) +ipv4 +(\S+)/g)) {
+      found[mac] = [...new Set([...(found[mac] ?? []), addressOf(address)])];
+    }
+  }
+  return found;
+}
+
+async function explainSilence(context: Context, plan: KvmPlan): Promise<string> {
+  const virsh = new Virsh(context);
+  const pool = await Pool.open(context, plan.placement.folder);
+  const state = (await virsh.ask(["domstate", plan.uuid, "--reason"]))?.trim() ?? "gone";
+  const log = machineVolumes(plan.mark.deployment, plan.hostname).console;
+  const text = stripVTControlCharacters((await virsh.ask(pool.on("vol-download", log, "--file", "/dev/stdout"))) ?? "");
+  const tail = lines(text.replace(/[^\n\P{Cc}]/gu, "")).slice(-CONSOLE_LINES);
+  const [primary] = plan.nics;
+  const where =
+    primary?.address ??
+    (primary?.ports ? "its forwarded port" : "libvirt's leases, the guest agent and the neighbour table");
+  const console =
+    tail.length > 0
+      ? `Its console's last lines:\n${tail.map((line) => `  ${line}`).join("\n")}`
+      : "Its console is silent.";
+  return `The VM is ${state}. Tried ${where}. ${console}`;
+}

@@ -1,0 +1,60 @@
+import { UserError } from "../../core/errors";
+import { type DomainFacts, QEMU_ARCH } from "../../core/libvirt/domain";
+import { script } from "../../core/quoting";
+import type { Architecture } from "../../core/resources/image";
+import { attributeAt, parseXml, select, textAt } from "../../core/xml";
+import { perHost } from "./per-host";
+import { lines, Virsh } from "./virsh";
+
+export interface HostFacts {
+  readonly home: string;
+  readonly bridges: readonly string[];
+  readonly selinux: boolean;
+  /** The domain types that really work for each architecture. */
+  readonly accelerators: Readonly<Record<Architecture, readonly string[]>>;
+}
+
+/** /dev/kvm can exist on a processor that cannot run guests, and libvirt then offers KVM all the same. */
+const SURVEY = `echo "$HOME"
+if grep -qs '^flags' /proc/cpuinfo && ! grep -qwE 'vmx|svm' /proc/cpuinfo; then echo without; else echo with; fi
+for bridge in /sys/class/net/*/bridge; do [ ! -d "$bridge" ] || basename "\${bridge%/bridge}"; done`;
+
+/** What does not change on a host during a run. */
+export const hostFacts = perHost(async (context): Promise<HostFacts> => {
+  const [survey, answer] = await Promise.all([
+    context.host.output(script(SURVEY)),
+    new Virsh(context).run(["capabilities"]),
+  ]);
+  const [home = "", extensions, ...bridges] = lines(survey);
+  const capabilities = parseXml(answer);
+  const typesFor = (arch: Architecture): string[] =>
+    select(capabilities, "guest")
+      .filter((guest) => attributeAt(guest, "arch", "name") === QEMU_ARCH[arch])
+      .flatMap((guest) => select(guest, "arch/domain").map((domain) => domain.getAttribute("type") ?? ""))
+      .filter((type) => type !== "kvm" || extensions === "with");
+  return {
+    home,
+    bridges,
+    selinux: select(capabilities, "host/secmodel").some((model) => textAt(model, "model") === "selinux"),
+    accelerators: { amd64: typesFor("amd64"), arm64: typesFor("arm64") },
+  };
+});
+
+/** The fastest way to run a guest that the host has and the user allows. */
+export function acceleratorFor(
+  facts: HostFacts,
+  arch: Architecture,
+  emulate: boolean | undefined,
+): DomainFacts["accelerator"] {
+  const allowed = [
+    ...(emulate === true ? [] : (["kvm", "hvf"] as const)),
+    ...(emulate === false ? [] : (["qemu"] as const)),
+  ];
+  const chosen = allowed.find((type) => facts.accelerators[arch].includes(type));
+  if (chosen) return chosen;
+  if (facts.accelerators[arch].length > 0)
+    throw new UserError(`KVM cannot run ${arch} guests there, and emulate is false.`);
+  throw new UserError(
+    `QEMU for ${arch} is not installed there. Install qemu-system-${arch === "amd64" ? "x86" : "arm"}.`,
+  );
+}

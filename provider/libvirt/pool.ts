@@ -1,0 +1,159 @@
+import { UserError } from "../../core/errors";
+import { type Claim, parseClaim } from "../../core/libvirt/volumes";
+import { formatBytes } from "../../core/sizes";
+import { attributeAt, createXml, formatXml, parseXml, tag, textAt } from "../../core/xml";
+import { Limiter, poll } from "../concurrency";
+import type { Context } from "../plugin/context";
+import { perHost } from "./per-host";
+import { type Command, fieldOf, type Group, lines, Virsh } from "./virsh";
+
+export interface PoolFacts {
+  readonly name: string;
+  readonly uuid: string;
+  readonly folder: string;
+  readonly active: boolean;
+  /** When the pool was found. */
+  readonly freeBytes: number;
+}
+
+export interface VolumeFacts {
+  readonly capacity: number;
+  readonly format: string;
+  readonly backingPath: string | undefined;
+}
+
+const known = perHost(() => new Map<string, Promise<PoolFacts | undefined>>());
+
+/** Orders this run's changes to what stacks share: pools and base images. The host's lock keeps other runs out. */
+export const sharedStorage = perHost(() => new Limiter(1));
+
+/** A storage pool, known by its folder. */
+export class Pool {
+  private constructor(
+    private readonly virsh: Virsh,
+    readonly facts: PoolFacts,
+  ) {}
+
+  /** Looks the pool up once in a run, and has libvirt read its folder anew. `afresh` looks again. */
+  static async find(context: Context, folder: string, afresh = false): Promise<Pool | undefined> {
+    const pools = known(context);
+    const lookUp = (afresh ? undefined : pools.get(folder)) ?? findPool(context, folder);
+    pools.set(folder, lookUp);
+    const facts = await lookUp.catch((error: unknown) => (pools.delete(folder), Promise.reject(error)));
+    if (!facts?.active) pools.delete(folder);
+    return facts && new Pool(new Virsh(context), facts);
+  }
+
+  static async open(context: Context, folder: string, afresh = false): Promise<Pool> {
+    const pool = await Pool.find(context, folder, afresh);
+    if (pool?.facts.active) return pool;
+    const state = pool ? `the pool ${pool.facts.name} is not running` : `no pool has the folder ${folder}`;
+    throw new UserError(`${state}. Run pulumi refresh, then up.`);
+  }
+
+  static forget(context: Context, folder: string): void {
+    known(context).delete(folder);
+  }
+
+  pathOf(volume: string): string {
+    return `${this.facts.folder}/${volume}`;
+  }
+
+  /** A command on one of the pool's volumes. */
+  on(verb: string, volume: string, ...args: string[]): Command {
+    return [verb, "--pool", this.facts.uuid, "--vol", volume, ...args];
+  }
+
+  get listing(): Command {
+    return ["vol-list", "--pool", this.facts.uuid];
+  }
+
+  /** Each row of the listing is a name and a path, and either may hold spaces. */
+  namesIn(listing: string | undefined): string[] {
+    const prefix = ` ${this.facts.folder}/`;
+    return lines(listing).map((row) => row.slice(row.indexOf(prefix) + prefix.length));
+  }
+
+  async volumes(): Promise<string[]> {
+    return this.namesIn(await this.virsh.run(this.listing));
+  }
+
+  async describe(volumes: readonly string[]): Promise<VolumeFacts[]> {
+    const answers = await this.virsh.query(...volumes.map((volume) => this.on("vol-dumpxml", volume)));
+    return answers.map(parseXml).map((volume) => ({
+      capacity: Number(textAt(volume, "capacity")),
+      format: attributeAt(volume, "target/format", "type") ?? "raw",
+      backingPath: textAt(volume, "backingStore/path"),
+    }));
+  }
+
+  /** An empty raw volume, as a marker or to upload into. libvirt makes volumes readable by their owner alone. */
+  createEmpty(volume: string): Command {
+    return ["vol-create-as", "--pool", this.facts.uuid, "--name", volume, "--capacity", "0", "--format", "raw"];
+  }
+
+  createDisk(volume: string, bytes: number, base?: { readonly path: string; readonly format: string }): Group {
+    const definition = tag(
+      "volume",
+      {},
+      tag("name", {}, volume),
+      tag("capacity", {}, String(bytes)),
+      tag("allocation", {}, "0"),
+      tag("target", {}, tag("format", { type: "qcow2" }), tag("compat", {}, "1.1")),
+      base && tag("backingStore", {}, tag("path", {}, base.path), tag("format", { type: base.format })),
+    );
+    return {
+      commands: [["vol-create", "--pool", this.facts.uuid, "--file", "/dev/stdin"]],
+      xml: formatXml(createXml(definition)),
+    };
+  }
+
+  upload(volume: string): Group {
+    return {
+      commands: [this.createEmpty(volume), this.on("vol-upload", volume, "--file", "/dev/stdin")],
+      takesInput: true,
+    };
+  }
+
+  deletions(volumes: readonly string[]): Group {
+    return { commands: volumes.map((volume) => this.on("vol-delete", volume)) };
+  }
+
+  requireSpace(bytes: number): void {
+    const { folder, freeBytes } = this.facts;
+    if (freeBytes >= bytes) return;
+    throw new UserError(
+      `the pool in ${folder} is full: ${formatBytes(freeBytes)} free, and ${formatBytes(bytes)} needed`,
+    );
+  }
+}
+
+export function claimsAmong(volumes: readonly string[]): (Claim & { readonly volume: string })[] {
+  return volumes.flatMap((volume) => [parseClaim(volume) ?? []].flat().map((claim) => ({ ...claim, volume })));
+}
+
+async function findPool(context: Context, folder: string): Promise<PoolFacts | undefined> {
+  const virsh = new Virsh(context);
+  const uuids = lines(await virsh.run(["pool-list", "--all", "--uuid"]));
+  const definitions = (await virsh.query(...uuids.map((uuid) => ["pool-dumpxml", uuid]))).map(parseXml);
+  const definition = definitions.find((pool) => textAt(pool, "target/path")?.replace(/(.)\/+$/, "$1") === folder);
+  if (!definition) return undefined;
+  const [name = "", uuid = ""] = [textAt(definition, "name"), textAt(definition, "uuid")];
+  const info = (): Promise<string> => virsh.run(["pool-info", "--bytes", uuid]);
+  if (fieldOf(await info(), "State") !== "running") return { name, uuid, folder, active: false, freeBytes: 0 };
+
+  // A refresh is refused while anyone is making a volume, and stops a pool whose folder has gone.
+  const wait = { what: `the pool ${name} to be read`, timeoutSeconds: 30, signal: context.signal };
+  const state = await poll(wait, async () => {
+    const refreshed = await virsh.ask(["pool-refresh", uuid]);
+    const answer = await info();
+    return (refreshed !== undefined || fieldOf(answer, "State") !== "running") && answer;
+  });
+  return {
+    name,
+    uuid,
+    folder,
+    active: fieldOf(state, "State") === "running",
+    freeBytes: Number(fieldOf(state, "Available")),
+  };
+}

@@ -1,0 +1,117 @@
+import { randomUUID } from "node:crypto";
+import { parseLibvirtUri } from "../../core/connection";
+import { UserError } from "../../core/errors";
+import { script, shellCommand } from "../../core/quoting";
+import type { Context } from "../plugin/context";
+import type { RunOptions, RunResult } from "../ssh/shell";
+
+export type Command = readonly string[];
+
+/** Commands for one virsh process, which goes on after a failure. `/dev/stdin` is `xml`, or else the run's input. */
+export interface Group {
+  readonly commands: readonly Command[];
+  readonly xml?: string;
+  readonly takesInput?: boolean;
+}
+
+/**
+ * virsh's exit code tells only of its last command, so any error that it prints ends the sequence.
+ * libvirt gives root no session, so root asks for one as another user of a namespace. The files stay root's.
+ */
+const SEQUENCE = `export LC_ALL=C
+uri=$1; shift
+command -v virsh >/dev/null || exit 127
+exec 3>&1
+wrapper=
+case $uri in *session*) [ "$(id -u)" != 0 ] || wrapper="unshare --user --map-user=65534 --map-group=65534" ;; esac
+run() {
+  said=$($wrapper virsh -q -c "$uri" "$1" 2>&1 >&3) && case $said in error:* | *"
+error:"*) false ;; esac && return
+  printf '%s\\n' "$said" >&2
+  return 1
+}
+while [ $# -gt 0 ]; do
+  case $2 in
+    "") run "$1" </dev/null ;;
+    -) cat | run "$1" ;;
+    *) printf %s "$2" | run "$1" ;;
+  esac || exit 1
+  shift 2
+done`;
+
+const NOT_FOUND = 127;
+
+/** libvirt answered, and refused. */
+export class VirshError extends UserError {}
+
+/** Runs virsh on the provider's host, with as few round trips and processes as the work allows. */
+export class Virsh {
+  constructor(private readonly context: Context) {}
+
+  /** Runs groups in order, in one round trip, and stops at the first that fails. */
+  async sequence(groups: readonly Group[], options?: RunOptions): Promise<string> {
+    const { local } = parseLibvirtUri(this.context.config.uri ?? "qemu:///system");
+    const args = groups
+      .filter(({ commands }) => commands.length > 0)
+      // virsh splits a line of commands by the same rules of quoting as the shell.
+      .flatMap(({ commands, xml, takesInput }) => [
+        commands.map(shellCommand).join("; "),
+        xml ?? (takesInput ? "-" : ""),
+      ]);
+    if (args.length === 0) return "";
+    const result = await this.context.host.run(script(SEQUENCE, local, ...args), options);
+    if (result.code !== 0) throw explain(result, local);
+    return result.stdout;
+  }
+
+  /** Runs commands that do not depend on each other's success. */
+  run(...commands: readonly Command[]): Promise<string> {
+    return this.sequence([{ commands }]);
+  }
+
+  /** The output of each command. All must succeed. */
+  async query(...commands: readonly Command[]): Promise<string[]> {
+    const marker = randomUUID().slice(0, 8);
+    const outputs: string[] = [];
+    // A command line has a limit, and a pool can hold thousands of volumes.
+    for (let start = 0; start < commands.length; start += 300) {
+      const text = await this.run(
+        ...commands.slice(start, start + 300).flatMap((command) => [command, ["echo", marker]]),
+      );
+      outputs.push(...text.split(marker).slice(0, -1));
+    }
+    return outputs.map((output) => output.trim());
+  }
+
+  /** The output of a command whose refusal is an answer too. */
+  async ask(command: Command): Promise<string | undefined> {
+    try {
+      return await this.run(command);
+    } catch (error) {
+      if (error instanceof VirshError) return undefined;
+      throw error;
+    }
+  }
+}
+
+export function lines(text: string | undefined): string[] {
+  return (text ?? "")
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+}
+
+/** A value from output of the form `Name: value`. */
+export function fieldOf(text: string | undefined, name: string): string | undefined {
+  return lines(text)
+    .find((line) => line.startsWith(`${name}:`))
+    ?.slice(name.length + 1)
+    .trim();
+}
+
+function explain({ code, stderr }: RunResult, uri: string): UserError {
+  if (code === NOT_FOUND) return new UserError("virsh is not installed there. Install libvirt-clients.");
+  const said = [...new Set(lines(stderr).map((line) => line.replace(/^error: /, "")))].slice(0, 8).join(": ");
+  if (!said.includes("failed to connect to the hypervisor")) return new VirshError(said || `virsh exited with ${code}`);
+  return new UserError(`${said}. Check that libvirt runs for ${uri}, and that the login user is in the libvirt group.`);
+}
