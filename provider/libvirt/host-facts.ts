@@ -17,7 +17,8 @@ export interface HostFacts {
 /** /dev/kvm can exist on a processor that cannot run guests, and libvirt then offers KVM all the same. */
 const SURVEY = `echo "$HOME"
 if grep -qs '^flags' /proc/cpuinfo && ! grep -qwE 'vmx|svm' /proc/cpuinfo; then echo without; else echo with; fi
-for bridge in /sys/class/net/*/bridge; do [ ! -d "$bridge" ] || basename "\${bridge%/bridge}"; done`;
+PATH=$PATH:/usr/sbin:/sbin
+ip -o link show type bridge 2>/dev/null | awk -F': ' '{ print $2 }'`;
 
 /** What does not change on a host during a run. */
 export const hostFacts = perHost(async (context): Promise<HostFacts> => {

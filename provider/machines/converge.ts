@@ -125,7 +125,7 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
     await driver.preflight?.(attempt, this.plan, seen);
     this.checkpoint();
 
-    if (seen.state === "off" || inputs.power === "off") {
+    if (seen.state === "off" || (inputs.power === "off" && !inputs.stageRestarts)) {
       this.booted = inputs.power === "on";
       await restartInto(attempt, driver, this.plan, seen);
       return false;

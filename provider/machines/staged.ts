@@ -18,7 +18,7 @@ export async function restartPending(context: Context, staged: StagedChange): Pr
   const seen = await driver.find(context, plan);
   if (seen?.mark?.deployment !== plan.mark.deployment) return false;
   // A machine that is off here was stopped by an interrupted restart.
-  return seen.state === "off" ? plan.power === "on" : driver.needsRestart(plan, seen);
+  return seen.state === "off" ? plan.power === "on" : plan.power === "off" || driver.needsRestart(plan, seen);
 }
 
 /** Shuts the machine down, applies its staged change and starts it. It does not wait for the guest. */

@@ -8,9 +8,7 @@ import type { PluginFunction } from "../plugin/resource";
 import { resolveTarget } from "./config";
 import { trustedKeys } from "./known-hosts";
 
-/** The command provider cannot be told which type of host key to ask for. Its SSH library prefers these, in order. */
-const PREFERENCE = ["ecdsa-sha2-nistp256", "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521", "ssh-rsa", "ssh-ed25519"];
-const DIAL_ATTEMPTS = 10;
+const DIAL_RETRIES = 10;
 
 /** Spells out each hop of a login, the nearest first, from local files alone. */
 export const resolveLogin: PluginFunction<ResolveLoginArgs, { hops: ResolvedHop[] }> = async ({ login }) => {
@@ -23,7 +21,8 @@ export const resolveLogin: PluginFunction<ResolveLoginArgs, { hops: ResolvedHop[
 function hopOf(target: SshTarget): ResolvedHop {
   const resolved = resolveTarget(target);
   const { host, port, user, identityFiles, agent } = resolved;
-  const rank = (key: Buffer): number => PREFERENCE.indexOf(keyType(key));
+  // The provider asks the server for the pinned key's type, which for RSA means SHA-1 signatures that most refuse.
+  const rank = (key: Buffer): number => Number(keyType(key) === "ssh-rsa");
   const [key] = trustedKeys(resolved, target.hostKey).sort((a, b) => rank(a) - rank(b));
   if (!key) {
     throw new UserError(
@@ -40,6 +39,6 @@ function hopOf(target: SshTarget): ResolvedHop {
     ...{ host, port, user, password, privateKey: target.privateKey ?? fromFile },
     hostKey: `${keyType(key)} ${key.toString("base64")}`,
     // It retries a refused password as it does a refused connection.
-    dialErrorLimit: password ? 1 : DIAL_ATTEMPTS,
+    dialErrorLimit: password ? 0 : DIAL_RETRIES,
   };
 }
