@@ -130,6 +130,8 @@ export class Server extends Place {
     put("etc/hosts", `127.0.0.1 localhost\n${this.address} ${this.name}\n`);
     put("etc/resolv.conf", `nameserver ${this.network.gateway.address}\n`);
     put("etc/machine-id", `${randomBytes(16).toString("hex")}\n`);
+    // libvirt starts no guest while D-Bus offers systemd-machined, which is masked here.
+    put("usr/share/dbus-1/system-services/org.freedesktop.machine1.service", "");
     if (!this.options.kvm) {
       // systemd takes an empty unit for a masked one.
       for (const unit of ["service", "socket"]) put(`etc/systemd/system/libvirtd.${unit}`, "");
