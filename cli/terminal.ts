@@ -8,7 +8,7 @@ export function say(message: string): void {
 }
 
 /** Shows a stream of short messages: in one line on a terminal, and a sample of them in a log. */
-export function progressLine(): { show(this: void, message: string): void; end(this: void): void } {
+export function progressLine(): { show: (message: string) => void; end: () => void } {
   const { stderr } = process;
   let shownAt = 0;
   const overwrite = (text: string): boolean => stderr.write(`\r\x1b[K${text.slice(0, stderr.columns - 1)}`);

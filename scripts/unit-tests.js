@@ -4,7 +4,7 @@ const { tool } = require("./jobs");
 module.exports = async function unitTests(tally, args) {
   const namesFiles = args.some((arg) => /^(\.\/)?test(\/|$)|\.ts$/.test(arg));
   const everything = ["test/**/*.test.ts", "--ignore", "test/lab/**", "--ignore", "test/fixtures/**"];
-  const tests = tally.mocha("unit tests", [...(namesFiles ? [] : everything), ...args], {
+  const tests = tally.mocha("unit tests", [...(namesFiles ? ["--recursive"] : everything), ...args], {
     live: args.length > 0,
     minutes: 15,
   });

@@ -50,6 +50,8 @@ export function filesOf(recipe: ImageRecipe): Record<string, string> {
   const datasources = recipe.for === "kvm" ? "[NoCloud]" : "[VMware]";
   const files: Record<string, string[]> = {
     "etc/fstab": [`UUID=${rootUuid} / ext4 defaults,discard,errors=remount-ro 0 1`],
+    // ping then works without its file capability, which a build by an ordinary user cannot keep.
+    "etc/sysctl.d/50-ping.conf": ["net.ipv4.ping_group_range = 0 2147483647"],
     "etc/default/locale": ["LANG=C.UTF-8"],
     "etc/default/grub.d/keelson.cfg": ["GRUB_TIMEOUT=0", `GRUB_CMDLINE_LINUX="${options}"`],
     "boot/grub/first-boot.cfg": [

@@ -54,8 +54,11 @@ export function assembleScript({ arch }: ImageRecipe): string {
   const efi = arch === "amd64" ? "x64" : "aa64";
   const sector = (mib: number): number => mib * 2048;
   return `
+umask 022
 mkdir root
-tar --extract --numeric-owner --xattrs --xattrs-include='*' --exclude='./dev/*' --file root.tar --directory root
+# fakeroot forgets the type of a file that gets an extended attribute.
+[ -n "$FAKEROOTKEY" ] || export TAR_OPTIONS='--xattrs --xattrs-include=*'
+tar --extract --numeric-owner --exclude='./dev/*' --file root.tar --directory root
 rm root.tar
 
 cd root

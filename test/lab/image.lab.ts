@@ -1,17 +1,12 @@
-// lab: about 110 s
+// lab: about 55 s
 import assert from "node:assert/strict";
-import { copyFileSync, writeFileSync } from "node:fs";
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { checkout, debian, guestImage, imageCache, LabNetwork, local, scratch } from "./support";
+import { checkout, debian, guestImage, imageCache, local, scratch } from "./support";
 
 describe("a built image", () => {
-  let network: LabNetwork;
   let image: string;
-  before(async () => {
-    [network, image] = await Promise.all([LabNetwork.create(), guestImage()]);
-    await debian(["qemu-system-x86", "ovmf"]);
-  });
-  after(() => network.stop());
+  before(async () => void ([image] = await Promise.all([guestImage(), debian(["qemu-system-x86", "ovmf"])])));
 
   it("comes from the cache the second time", async () => {
     const env = { KEELSON_CACHE_DIR: imageCache };
@@ -29,29 +24,22 @@ describe("a built image", () => {
     assert.match(await read("ls /etc/apt/apt.conf.d"), /^(?!.*(builder|mmdebstrap)).*autoremove/s);
   });
 
-  // The tests of KVM machines boot it with BIOS.
-  it("boots with UEFI and Secure Boot, grows its disk, and has what a Kubernetes node needs", async () => {
+  // The test of `npm start` boots it with BIOS, to the end.
+  it("boots with UEFI and Secure Boot", async () => {
     const cwd = scratch();
-    writeFileSync(join(cwd, "meta-data"), "instance-id: one\nlocal-hostname: one\n");
-    writeFileSync(join(cwd, "user-data"), `#cloud-config\nssh_authorized_keys: ["${network.publicKey}"]\n`);
+    // With these keys enrolled, the firmware starts only what Microsoft's chain has signed.
     copyFileSync("/usr/share/OVMF/OVMF_VARS_4M.ms.fd", join(cwd, "vars"));
-    await local.run("mformat -C -i seed -f 1440 -v CIDATA ::; mcopy -i seed meta-data user-data ::", { cwd });
-    await local.run(["qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", image, "root", "8G"], { cwd });
-    const guest = network.laptop.start(
-      `exec qemu-system-x86_64 -machine q35,smm=on -cpu max -m 512 -display none -vga none -serial stdio \\
+    await local.run(["qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", image, "root"], { cwd });
+    await local.run("touch meta-data user-data; mformat -C -i seed -f 1440 -v CIDATA ::; mcopy -i seed *-data ::", {
+      cwd,
+    });
+    const guest = local.start(
+      `exec qemu-system-x86_64 -machine q35,smm=on -m 512 -display none -vga none -nic none -serial stdio \\
         -drive if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.ms.fd \\
-        -drive if=pflash,format=raw,file=vars -drive if=virtio,file=root -drive if=virtio,format=raw,file=seed \\
-        -nic user,model=virtio,hostfwd=tcp:127.0.0.1:2222-:22 -device virtio-rng`,
+        -drive if=pflash,format=raw,file=vars -drive if=virtio,file=root -drive if=virtio,format=raw,file=seed`,
       { cwd },
     );
-    await guest.waitFor(/Cloud-init .* finished .* DataSourceNoCloud/, 900);
-
-    const checks = `set -e; mokutil --sb-state; hostname; df --output=size -BG /; systemctl --failed
-      sudo modprobe -a overlay br_netfilter nf_conntrack ip_vs ip_set ipip vxlan dummy; sudo iptables -S`;
-    const ssh = ["ssh", "-p", "2222", "-oStrictHostKeyChecking=accept-new", "debian@127.0.0.1"];
-    assert.match(
-      await network.laptop.run([...ssh, checks]),
-      /SecureBoot enabled\none\n.*\n +8G\n.*0 loaded units.*-P INPUT ACCEPT/s,
-    );
+    await guest.waitFor(/Cloud-init .* running/, 600);
+    assert.match((await guest.kill()).output, /BdsDxe: starting.*GRUB.*Cloud-init/s);
   });
 });
