@@ -25,6 +25,12 @@ export const RESOURCE_TYPES: Readonly<Record<string, Entry>> = {
   "keelson:kvm:VirtualNetwork": ["./libvirt/network", "virtualNetwork"],
   "keelson:kvm:DataDisk": ["./libvirt/data-disk", "dataDisk"],
   "keelson:kvm:Domain": ["./libvirt/driver", "domain"],
+  "keelson:esxi:Server": ["./esxi/server", "server"],
+  "keelson:esxi:BaseImage": ["./esxi/image", "baseImage"],
+  "keelson:esxi:VirtualSwitch": ["./esxi/vswitch", "virtualSwitch"],
+  "keelson:esxi:PortGroup": ["./esxi/port-group", "portGroup"],
+  "keelson:esxi:DataDisk": ["./esxi/data-disk", "dataDisk"],
+  "keelson:esxi:VirtualMachine": ["./esxi/driver", "virtualMachine"],
 };
 
 export const FUNCTIONS: Readonly<Record<string, Entry>> = {

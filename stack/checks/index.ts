@@ -2,6 +2,7 @@ import type { Report } from "../mistakes";
 import type { Stack } from "../model";
 import { checkAddresses } from "./addresses";
 import { checkExistingClusters } from "./existing";
+import { checkEsxi } from "./esxi";
 import { checkImages } from "./images";
 import { checkK0s } from "./k0s";
 import { checkKvm } from "./kvm";
@@ -20,4 +21,5 @@ export const CHECKS: readonly Check[] = [
   checkExistingClusters,
   checkWorkloads,
   checkK0s,
+  checkEsxi,
 ];

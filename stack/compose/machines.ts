@@ -9,6 +9,7 @@ import type { HostSpec } from "../schema/hosts";
 import type { Composition, PlaceMachine } from "./composition";
 
 const sshMachines = lazy<typeof import("./ssh-machines")>(__filename, "./ssh-machines");
+const esxi = lazy<typeof import("./esxi")>(__filename, "./esxi");
 const kvm = lazy<typeof import("./kvm")>(__filename, "./kvm");
 
 /** Declares every host, and every machine that is not on a lost one. */
@@ -31,7 +32,7 @@ export function composeMachines(composition: Composition, dependsOn: pulumi.Reso
 
 function composeHost(name: string, host: HostSpec, composition: Composition): PlaceMachine {
   if (host.kind === "kvm") return kvm().composeKvmHost(name, host, composition);
-  throw new UserError(`${name}: ESXi hosts are not supported.`);
+  return esxi().composeEsxiHost(name, host, composition);
 }
 
 function k0sMembership(stack: Stack): Map<string, { readonly protect: boolean }> {

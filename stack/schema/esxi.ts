@@ -1,22 +1,49 @@
 import { z } from "zod";
-import { lost, port, sshFields, text } from "./fields";
+import { flag, integer, lost, matching, port, sshFields, text } from "./fields";
+
+const nameOnEsxi = matching(
+  /^[^\p{Cc}]+$/u,
+  "not a name that ESXi can have",
+  "Write it on one line, as the host shows it.",
+);
 
 export const esxiHostSchema = z.strictObject({
   kind: z.literal("esxi"),
   address: text.describe("The host's address, name or SSH alias."),
   port: port.optional().describe("Its SSH port."),
   user: text.default("root").describe("The login user."),
-  datastore: text.describe("The datastore for machines and images."),
+  datastore: nameOnEsxi.describe("The datastore for new machines, disks and images."),
   ...sshFields,
   lost,
+});
+
+const security = z.strictObject({
+  promiscuous: flag.optional().describe("Guests may see all traffic on the VLAN. By default as on the vSwitch."),
+  macChanges: flag.optional().describe("Guests may change their MAC address. By default as on the vSwitch."),
+  forgedTransmits: flag.optional().describe("Guests may send from other MAC addresses. By default as on the vSwitch."),
 });
 
 /** What a network can say about its ESXi side. */
 export const esxiNetworkFields = {
   portGroup: z
-    .union([text, z.record(z.string(), text)])
+    .union([nameOnEsxi, z.record(z.string(), nameOnEsxi)])
     .optional()
-    .describe("For `existing` on ESXi: the port group, or a map from host to port group."),
+    .describe(
+      "On ESXi: the port group, or a map from host to port group. One that Keelson makes is `<stack>-<network>` by default.",
+    ),
+  vswitch: nameOnEsxi
+    .optional()
+    .describe(
+      "For `existing` on ESXi: make the port group on this vSwitch, which must exist unless it is given `uplinks`.",
+    ),
+  uplinks: z
+    .array(matching(/^[a-z][\w.]*$/, "not a physical NIC", "Use its name on the host, such as vmnic1."))
+    .min(1)
+    .optional()
+    .describe("For `existing` on ESXi: make the vSwitch too, on these free physical NICs."),
+  vlan: integer(0, 4095).optional().describe("The VLAN of a port group that Keelson makes. 4095 passes every tag."),
+  security: security.optional().describe("The security policy of a port group that Keelson makes."),
+  adopt: flag.optional().describe("On ESXi: take over the port group and vSwitch that another deployment made."),
 };
 
 export type EsxiHostSpec = z.output<typeof esxiHostSchema>;

@@ -13,9 +13,8 @@ export function guestinfo(vm: Vm, name: string) {
 
 /** The NICs in the guest's order, which follows PCI position, each with the addresses that its MAC is given. */
 export function guestNics(vm: Vm) {
-  const ethernets: any[] = Object.values(
-    parse(guestinfo(vm, "metadata"), { version: "1.1" })?.network?.ethernets ?? {},
-  );
+  const network = vm.netplan ?? parse(guestinfo(vm, "metadata"), { version: "1.1" })?.network;
+  const ethernets: any[] = Object.values(network?.ethernets ?? {});
   return nicsOf(vm)
     .sort((a, b) => (a.slot % 4) - (b.slot % 4) || a.slot - b.slot)
     .map((nic) => {

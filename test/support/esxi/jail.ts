@@ -13,7 +13,7 @@ export type Tool = (args: string[]) => Result;
 
 /** What ESXi's BusyBox offers. `bash`, `base64` and `tr` are missing there too. */
 const applets = `ash awk basename cat chmod cp cut date dd dirname du echo find grep gunzip gzip head kill ln ls
-  md5sum mkdir mv printf readlink rm rmdir sed sh sha256sum sleep sort stat tail touch wc`.split(/\s+/);
+  md5sum mkdir mv printf readlink rm rmdir sed sha256sum sleep sort stat tail touch wc`.split(/\s+/);
 
 /** Takes away the `command` builtin, and gives `[` its 32 bits by refusing larger numbers. */
 const profile = `command() { echo "sh: command: not found" >&2; return 127; }
@@ -24,6 +24,14 @@ test32() {
   \\[ "$@"
 }
 alias [=test32
+`;
+
+/** `sh -c SOURCE NAME ARGS`, with the profile. */
+const sh = `#!/bin/ash
+[ "$1" = -c ] || exec ash "$@"
+source=$2; shift 2; [ $# = 0 ] || shift
+. /etc/profile
+eval "$source"
 `;
 
 /** A host tool sends its arguments to the simulator on descriptor 3 and prints the answer, with builtins alone. */
@@ -53,6 +61,7 @@ export class Jail {
     for (const applet of applets) symlinkSync("busybox", this.path(`bin/${applet}`));
     for (const tool of Object.keys(tools)) writeFileSync(this.path(`bin/${tool}`), shim, { mode: 0o755 });
     writeFileSync(this.path("etc/profile"), profile);
+    writeFileSync(this.path("bin/sh"), sh, { mode: 0o755 });
     execFileSync("mknod", [this.path("dev/null"), "c", "1", "3"]);
   }
 

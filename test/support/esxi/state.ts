@@ -44,6 +44,8 @@ export interface Vm {
   powerOnTried?: boolean;
   /** How many more state queries a shutdown takes. */
   stoppingFor?: number;
+  /** The network configuration that the guest runs with. */
+  netplan?: any;
   starts: number;
   hardStops: number;
   autostart?: { action: string; order: number };

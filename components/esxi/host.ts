@@ -1,0 +1,54 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { HostConnection, SshOptions } from "../../core/connection";
+import { UserError } from "../../core/errors";
+import { ESXI_HOST, type EsxiHostInputs, type EsxiPlacement } from "../../core/resources/esxi";
+import type { Deployment } from "../deployment";
+import type { Hypervisor } from "../machine";
+import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
+
+export interface EsxiHostArgs {
+  readonly deployment: Deployment;
+  /** An address, a name or an SSH alias. A new one replaces nothing. */
+  readonly address: pulumi.Input<string>;
+  /** Beyond what `~/.ssh/config` and the agent say. New credentials replace nothing. @default the user root */
+  readonly ssh?: InputsOf<SshOptions>;
+  /** Where new machines, disks and images go. Machines and disks that exist stay where they are. */
+  readonly datastore: pulumi.Input<string>;
+  /** The host is gone for good. Declare nothing on it, and what it held is forgotten with no contact. */
+  readonly lost?: boolean;
+}
+
+/** A standalone ESXi host, reached over SSH alone. The free licence will do. */
+export class EsxiHost extends pulumi.ComponentResource implements Hypervisor<EsxiPlacement> {
+  readonly deployment: Deployment;
+  readonly provider: pulumi.ProviderResource;
+  readonly connection: pulumi.Output<HostConnection>;
+  /** Nothing on a lost host. It sweeps up our leftovers when it goes, so all else depends on it, through `placement`. */
+  private readonly server: OutputsOf<EsxiPlacement> | undefined;
+
+  constructor(
+    readonly name: string,
+    args: EsxiHostArgs,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
+    super("keelson:esxi:EsxiHost", name, {}, options);
+    const ssh = { ...args.ssh, host: args.address, user: args.ssh?.user ?? "root" };
+    this.deployment = args.deployment;
+    this.connection = resolved<HostConnection>({ name, ssh });
+    this.provider = new KeelsonProvider(name, { name, ssh, lost: args.lost }, { parent: this });
+    this.server = args.lost ? undefined : this.declareServer(args);
+    this.registerOutputs();
+  }
+
+  get placement(): pulumi.Output<EsxiPlacement> {
+    if (!this.server) throw new UserError(`${this.name} is marked lost, so nothing can be put on it.`);
+    return resolved<EsxiPlacement>({ datastore: this.server.datastore });
+  }
+
+  private declareServer({ deployment: { deploymentId }, datastore }: EsxiHostArgs): OutputsOf<EsxiPlacement> {
+    return declareResource<EsxiHostInputs, EsxiPlacement>(
+      { type: ESXI_HOST, name: this.name, inputs: { deploymentId, datastoreName: datastore }, outputs: ["datastore"] },
+      { parent: this, provider: this.provider },
+    );
+  }
+}

@@ -1,0 +1,43 @@
+import * as pulumi from "@pulumi/pulumi";
+import { baseVmPath } from "../../core/esxi/paths";
+import { ESXI_IMAGE, type EsxiImageInputs, type EsxiImageOutputs } from "../../core/resources/esxi";
+import { imageOrigin, type ImageSource } from "../../core/resources/image";
+import type { BaseImage } from "../../core/resources/machine";
+import { declareResource, type InputsOf } from "../resource";
+import type { EsxiHost } from "./host";
+
+export interface EsxiImageArgs {
+  readonly host: EsxiHost;
+  /** A powered-off VM on the host, or a qcow2, VMDK or OVA image. Machines that exist need it no more. */
+  readonly source: ImageSource | { readonly kind: "vm"; readonly name: string };
+}
+
+/** What machines are cloned from. A base VM is only ever read; a disk image is imported once for all stacks. */
+export class EsxiImage extends pulumi.ComponentResource {
+  readonly host: EsxiHost;
+  readonly base: InputsOf<BaseImage>;
+
+  constructor(name: string, { host, source }: EsxiImageArgs, options?: pulumi.ComponentResourceOptions) {
+    super("keelson:esxi:EsxiImage", `${host.name}/${name}`, {}, { parent: host, ...options });
+    this.host = host;
+    this.base =
+      source.kind === "vm"
+        ? { origin: baseVmPath(source.name), path: baseVmPath(source.name) }
+        : { origin: imageOrigin(source), path: this.import(name, source) };
+    this.registerOutputs();
+  }
+
+  private import(name: string, source: ImageSource): pulumi.Output<string> {
+    const { deployment, placement, provider } = this.host;
+    const inputs = {
+      deploymentId: deployment.deploymentId,
+      datastore: placement.datastore,
+      name,
+      image: deployment.pinImage(source),
+    };
+    return declareResource<EsxiImageInputs, EsxiImageOutputs>(
+      { type: ESXI_IMAGE, name: `${this.host.name}/${name}`, inputs, outputs: ["path"] },
+      { parent: this, provider },
+    ).path;
+  }
+}

@@ -1,0 +1,117 @@
+import { posix } from "node:path";
+import { UserError } from "../errors";
+import type { EsxiAttachment } from "../resources/esxi";
+import { disksOf, isStaticMac, MAX_NICS, nicsOf, presentSlots, removeDevice, SCSI_UNITS } from "./devices";
+import { DISK_PREFIX } from "./paths";
+import type { Vmx } from "./vmx";
+
+/** What can change in a VM that exists. */
+export interface Hardware {
+  readonly cpus: number;
+  readonly memoryMiB: number;
+  readonly nics: readonly { readonly mac: string; readonly attachment: EsxiAttachment }[];
+  readonly dataDisks: readonly { readonly path: string }[];
+}
+
+export function cpusOf(vmx: Vmx): number {
+  return Number(vmx.get("numvcpus") ?? 1);
+}
+
+export function memoryOf(vmx: Vmx): number {
+  return Number(vmx.get("memSize") ?? 0);
+}
+
+/** A data disk is known by its folder: its datastore has two paths, and a snapshot changes its file. */
+export function folderOf(disk: string): string {
+  return posix.basename(posix.dirname(disk));
+}
+
+export function isDataDisk(disk: string): boolean {
+  return folderOf(disk).startsWith(DISK_PREFIX);
+}
+
+/** A copy of the VMX with this hardware. Devices that stay keep their slots, and disks that are not ours stay. */
+export function withHardware(original: Vmx, hardware: Hardware): Vmx {
+  const vmx = original.copy();
+  if (cpusOf(vmx) !== hardware.cpus) {
+    vmx.set({ numvcpus: String(hardware.cpus), "cpuid.coresPerSocket": undefined }).remove(/^numa\.autosize\./);
+  }
+  vmx.set({ memSize: String(hardware.memoryMiB) });
+  setNics(vmx, hardware.nics);
+  setDataDisks(vmx, hardware.dataDisks);
+  return vmx;
+}
+
+export function hardwareDrift(vmx: Vmx, hardware: Hardware): (keyof Hardware)[] {
+  const same = (a: string[], b: string[]): boolean => a.sort().join("\n") === b.sort().join("\n");
+  const attached = disksOf(vmx).filter(({ file }) => isDataDisk(file));
+  const matches: Record<keyof Hardware, boolean> = {
+    cpus: cpusOf(vmx) === hardware.cpus,
+    memoryMiB: memoryOf(vmx) === hardware.memoryMiB,
+    nics: same(
+      nicsOf(vmx).map(({ mac, portGroup, connected }) => `${mac} ${connected} ${portGroup}`),
+      hardware.nics.map(({ mac, attachment }) => `${mac} true ${attachment.portGroup}`),
+    ),
+    dataDisks: same(
+      attached.map(({ file }) => folderOf(file)),
+      hardware.dataDisks.map(({ path }) => folderOf(path)),
+    ),
+  };
+  return (Object.keys(matches) as (keyof Hardware)[]).filter((key) => !matches[key]);
+}
+
+function setNics(vmx: Vmx, wanted: Hardware["nics"]): void {
+  for (const { slot, mac } of nicsOf(vmx)) if (!wanted.some((nic) => nic.mac === mac)) removeDevice(vmx, slot);
+  for (const { mac, attachment } of wanted) {
+    const slot = nicsOf(vmx).find((nic) => nic.mac === mac)?.slot ?? addNic(vmx, mac);
+    vmx.set({ [`${slot}.networkName`]: attachment.portGroup, [`${slot}.startConnected`]: undefined });
+  }
+}
+
+function addNic(vmx: Vmx, mac: string): string {
+  const slots = Array.from({ length: MAX_NICS }, (_, index) => `ethernet${index}`);
+  const slot = freeSlot(vmx, slots, `ESXi gives a VM at most ${MAX_NICS} NICs`);
+  vmx.set({
+    [`${slot}.present`]: "TRUE",
+    [`${slot}.virtualDev`]: "vmxnet3",
+    [`${slot}.addressType`]: "static",
+    [`${slot}.address`]: mac,
+    // An adopted VM keeps through a rebuild the address that its host once generated.
+    [`${slot}.checkMACAddress`]: isStaticMac(mac) ? undefined : "FALSE",
+  });
+  return slot;
+}
+
+function setDataDisks(vmx: Vmx, wanted: Hardware["dataDisks"]): void {
+  const folders = wanted.map(({ path }) => folderOf(path));
+  for (const { slot, file } of disksOf(vmx)) {
+    if (isDataDisk(file) && !folders.includes(folderOf(file))) removeDevice(vmx, slot);
+  }
+  for (const { path } of wanted) {
+    if (!disksOf(vmx).some(({ file }) => folderOf(file) === folderOf(path))) addDisk(vmx, path);
+  }
+}
+
+function addDisk(vmx: Vmx, path: string): void {
+  const root = disksOf(vmx)[0]?.slot;
+  const bus = root?.startsWith("scsi1:") ? "scsi2" : "scsi1";
+  const slots = SCSI_UNITS.map((unit) => `${bus}:${unit}`);
+  const slot = freeSlot(vmx, slots, `a VM takes at most ${slots.length} data disks`);
+  if (!vmx.isTrue(`${bus}.present`)) vmx.set({ [`${bus}.present`]: "TRUE", [`${bus}.virtualDev`]: "pvscsi" });
+  vmx.set({
+    [`${slot}.present`]: "TRUE",
+    [`${slot}.deviceType`]: "scsi-hardDisk",
+    [`${slot}.fileName`]: path,
+    // The first shows the guest each disk's WWN; the second keeps a BIOS from booting the new disk.
+    "disk.EnableUUID": "TRUE",
+    "bios.hddOrder": root,
+  });
+}
+
+function freeSlot(vmx: Vmx, slots: readonly string[], whenFull: string): string {
+  const taken = presentSlots(vmx, /./);
+  const slot = slots.find((each) => !taken.includes(each));
+  if (slot === undefined) throw new UserError(whenFull);
+  removeDevice(vmx, slot);
+  return slot;
+}

@@ -1,0 +1,67 @@
+import { folderOf, hardwareDrift, withHardware } from "../../core/esxi/hardware";
+import { markFileOf, splitPath } from "../../core/esxi/paths";
+import type { MachineInputs } from "../../core/resources/machine";
+import type { Context } from "../plugin/context";
+import { setAutostart } from "./autostart";
+import { vim } from "./commands";
+import { writeFile } from "./files";
+import type { Plan, Seen } from "./find";
+import { register } from "./inventory";
+import { writeMark } from "./marks";
+import { setPower } from "./power";
+import { type Disk, growDisk, refuseSnapshots } from "./vmdk";
+
+export function disksToGrow(plan: Plan, { root, dataDisks }: Seen): { disk: Disk; sizeMiB: number }[] {
+  const wanted = dataDisks.map((disk) => ({
+    disk,
+    sizeMiB: plan.dataDisks.find(({ path }) => folderOf(path) === folderOf(disk.path))?.sizeMiB ?? 0,
+  }));
+  return [...(root ? [{ disk: root, sizeMiB: plan.diskMiB }] : []), ...wanted].filter(
+    ({ disk, sizeMiB }) => disk.sizeMiB < sizeMiB,
+  );
+}
+
+export function disksToDetach(plan: Plan, { dataDisks }: Seen): Disk[] {
+  return dataDisks.filter((disk) => !plan.dataDisks.some(({ path }) => folderOf(path) === folderOf(disk.path)));
+}
+
+/** The differences that only a stopped VM can take: the free licence has no hot-add, and a running VM locks its disks. */
+export function coldDrift(plan: Plan, seen: Seen): (keyof MachineInputs)[] {
+  const small = disksToGrow(plan, seen).map(({ disk }) => (disk === seen.root ? "diskMiB" : "dataDisks"));
+  return [...new Set([...hardwareDrift(seen.vmx, plan), ...small])];
+}
+
+export async function growDataDisks(context: Context, plan: Plan, seen: Seen | undefined): Promise<void> {
+  for (const { path, sizeMiB } of plan.dataDisks) {
+    // A disk with snapshots is attached by its newest delta, and its base must not grow under that.
+    const attached = seen?.dataDisks.find((disk) => folderOf(disk.path) === folderOf(path));
+    await growDisk(context, attached?.path ?? path, sizeMiB);
+  }
+}
+
+/** A running VM's VMX is never edited, since the VM may write over it when it stops. */
+export async function configure(context: Context, plan: Plan, seen: Seen): Promise<void> {
+  const cold = seen.state === "off";
+  if (cold && coldDrift(plan, seen).length > 0) {
+    refuseSnapshots(disksToDetach(plan, seen), "detaching it would lose what they hold");
+    if (seen.root) await growDisk(context, seen.root.path, plan.diskMiB);
+    await growDataDisks(context, plan, seen);
+    await writeFile(context, seen.file, withHardware(seen.vmx, plan).render());
+  }
+  await writeMark(context, markFileOf(seen.file), plan.mark);
+  const id = cold || seen.id === undefined ? await load(context, seen) : seen.id;
+  if (seen.autostart !== plan.autostart)
+    await setAutostart(context, id, plan.autostart, splitPath(seen.file).datastore);
+}
+
+export async function start(context: Context, seen: Seen): Promise<void> {
+  if (seen.state === "running") return;
+  await setPower(context, seen.state === "paused" && seen.id !== undefined ? seen.id : await load(context, seen), "on");
+}
+
+/** Makes hostd read the VMX as it is now, and gives the VM's id. */
+export async function load(context: Context, { id, file }: { id?: number; file: string }): Promise<number> {
+  const known = id ?? (await register(context, file));
+  await vim(context, "vmsvc/reload", known);
+  return known;
+}

@@ -1,0 +1,58 @@
+import { UserError } from "../../core/errors";
+import { splitPath } from "../../core/esxi/paths";
+import { formatBytes } from "../../core/sizes";
+import type { Context } from "../plugin/context";
+import type { Shell } from "../ssh/shell";
+import { esxcli } from "./commands";
+
+export interface Datastore {
+  readonly name: string;
+  readonly uuid: string;
+  readonly freeBytes: number;
+}
+
+const listed = new WeakMap<Shell, Promise<Datastore[]>>();
+
+/** The mounted datastores. esxcli is slow to start, so a run asks once. */
+export function datastores(context: Context): Promise<Datastore[]> {
+  const known = listed.get(context.host);
+  if (known) return known;
+  const asked = list(context);
+  listed.set(context.host, asked);
+  asked.catch(() => listed.delete(context.host));
+  return asked;
+}
+
+export async function datastore(context: Context, nameOrUuid: string): Promise<Datastore> {
+  return pick(await datastores(context), nameOrUuid);
+}
+
+export async function requireSpace(
+  context: Context,
+  nameOrUuid: string,
+  bytes: number,
+  purpose: string,
+): Promise<void> {
+  const { name, freeBytes } = pick(await list(context), nameOrUuid);
+  if (freeBytes >= bytes) return;
+  throw new UserError(
+    `the datastore "${name}" has ${formatBytes(freeBytes)} free, and needs ${formatBytes(bytes)} for ${purpose}`,
+  );
+}
+
+async function list(context: Context): Promise<Datastore[]> {
+  return (await esxcli(context, "storage filesystem list"))
+    .filter((row) => row.flag("Mounted") && /^(VMFS-\d|NFS)/i.test(row.text("Type")))
+    .map((row) => ({
+      name: row.text("Volume Name"),
+      uuid: splitPath(row.text("Mount Point")).datastore,
+      freeBytes: row.number("Free"),
+    }));
+}
+
+function pick(all: readonly Datastore[], wanted: string): Datastore {
+  const found = all.find(({ name, uuid }) => name === wanted || uuid === wanted);
+  if (found) return found;
+  const names = all.map(({ name }) => `"${name}"`).join(", ") || "none";
+  throw new UserError(`no datastore named "${wanted}" is mounted. The host has: ${names}`);
+}

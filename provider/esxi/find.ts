@@ -1,0 +1,89 @@
+import { posix } from "node:path";
+import { UserError } from "../../core/errors";
+import { disksOf, nicsOf, uuidOf } from "../../core/esxi/devices";
+import { cpusOf, isDataDisk, memoryOf } from "../../core/esxi/hardware";
+import { machineFile, markFileOf, onDatastore } from "../../core/esxi/paths";
+import { Vmx } from "../../core/esxi/vmx";
+import type { EsxiAttachment, EsxiPlacement } from "../../core/resources/esxi";
+import type { SeenVm, VmPlan } from "../machines/driver";
+import type { Context } from "../plugin/context";
+import { autostartOrder } from "./autostart";
+import { readFile } from "./files";
+import { lookUp, type Registered } from "./inventory";
+import { readMark } from "./marks";
+import { type Disk, readDisk } from "./vmdk";
+
+export type Plan = VmPlan<EsxiPlacement, EsxiAttachment>;
+type Identity = Pick<Plan, "vmName" | "uuid" | "placement">;
+
+export interface Seen extends SeenVm {
+  /** Missing when the VM's files are there but it is not registered. */
+  readonly id: number | undefined;
+  readonly file: string;
+  readonly vmx: Vmx;
+  readonly root: Disk | undefined;
+  readonly dataDisks: readonly Disk[];
+}
+
+const STATES = { on: "running", off: "off", suspended: "paused" } as const;
+
+/** Where a machine that we build has its VMX. */
+export function homeOf(vm: Identity): string {
+  return onDatastore(vm.placement.datastore, machineFile(vm));
+}
+
+/** The VM in the machine's own folder, whatever it is called now; or else the one with its name. */
+export async function find(context: Context, vm: Identity): Promise<Seen | undefined> {
+  const file = machineFile(vm);
+  const home = homeOf(vm);
+  const listed = await lookUp(context, { name: vm.vmName, file });
+  const own = listed.find(({ path }) => path === home) ?? listed.find((each) => each.file === file);
+  const atHome = await inspect(context, own?.path ?? home, own);
+  if (atHome) return { ...atHome, vmName: vm.vmName, uuid: vm.uuid };
+
+  const inspected = await Promise.all(
+    listed.map((each) => (each.path ? inspect(context, each.path, each) : undefined)),
+  );
+  const named = inspected.filter((seen) => seen !== undefined);
+  const [first, second] = named;
+  const exact = named.find(({ uuid }) => uuid === vm.uuid);
+  if (exact || !second) return exact ?? first;
+  throw new UserError(`${named.length} VMs are called "${vm.vmName}": ${named.map((seen) => seen.file).join(", ")}`);
+}
+
+/** As `find`, without reading any file. */
+export async function findRegistered(context: Context, vm: Identity): Promise<Registered | undefined> {
+  const file = machineFile(vm);
+  const listed = await lookUp(context, { name: vm.vmName, file });
+  return listed.find((each) => each.file === file) ?? listed[0];
+}
+
+export async function inspect(context: Context, file: string, registered?: Registered): Promise<Seen | undefined> {
+  const text = await readFile(context, file);
+  if (text === undefined) return undefined;
+  const vmx = Vmx.parse(text, file);
+  const paths = disksOf(vmx).map((disk) => posix.resolve(posix.dirname(file), disk.file));
+  const rootPath = paths.find((path) => !isDataDisk(path));
+  const [mark, order, root, dataDisks] = await Promise.all([
+    readMark(context, markFileOf(file)),
+    registered && autostartOrder(context),
+    rootPath === undefined ? undefined : readDisk(context, rootPath),
+    Promise.all(paths.filter(isDataDisk).map((path) => readDisk(context, path))),
+  ]);
+  return {
+    id: registered?.id,
+    file,
+    vmx,
+    root,
+    dataDisks: dataDisks.filter((disk) => disk !== undefined),
+    vmName: registered?.name ?? vmx.get("displayName") ?? "",
+    uuid: uuidOf(vmx) ?? "",
+    mark,
+    state: STATES[registered?.power ?? "off"],
+    cpus: cpusOf(vmx),
+    memoryMiB: memoryOf(vmx),
+    autostart: registered !== undefined && order?.has(registered.id) === true,
+    macs: nicsOf(vmx).map(({ mac }) => mac),
+    unfinished: mark !== undefined && mark.generation === undefined,
+  };
+}

@@ -1,0 +1,80 @@
+import { PassThrough } from "node:stream";
+import { script } from "../../core/quoting";
+import type { Context } from "../plugin/context";
+import { CommandError, type Shell } from "../ssh/shell";
+import { waitFor } from "./commands";
+
+const LOCK = "/tmp/keelson.lock";
+const BUSY = 75;
+const WAIT_SECONDS = 1800;
+const HEARTBEAT_MS = 20_000;
+
+/** Holds the lock for as long as its input lives, so a plugin that is killed or cut off leaves none behind. */
+const HOLD = `if ! mkdir "$1" 2>/dev/null; then
+  [ -s "$1/pid" ] || sleep 1
+  kill -0 "$(cat "$1/pid" 2>/dev/null)" 2>/dev/null && exit ${BUSY}
+  rm -rf "$1"; mkdir "$1" || exit
+fi
+trap 'rm -rf "$1"' EXIT; trap exit HUP PIPE TERM
+echo $$ >"$1/pid"; echo held
+while read -t 120 beat; do :; done`;
+
+interface Hold {
+  /** Lets go, and resolves when the host has. */
+  release(): Promise<unknown>;
+  readonly ended: Promise<unknown>;
+}
+
+interface Shared {
+  users: number;
+  readonly hold: Promise<Hold>;
+}
+
+const holds = new WeakMap<Shell, Shared>();
+
+/** Keeps other runs from changing the host while the work runs. Calls in one plugin share the lock. */
+export async function locked<Result>(context: Context, work: () => Promise<Result>): Promise<Result> {
+  const shared = holds.get(context.host) ?? share(context);
+  shared.users++;
+  try {
+    await shared.hold;
+    return await work();
+  } finally {
+    if (--shared.users === 0) {
+      forget(context.host, shared);
+      await shared.hold.then((hold) => hold.release(), ignore);
+    }
+  }
+}
+
+function share(context: Context): Shared {
+  const what = `another run of Keelson to release ${LOCK}`;
+  const hold = context.step("lock the host", () => waitFor(context, what, WAIT_SECONDS, () => tryHold(context.host)));
+  const shared = { users: 0, hold };
+  holds.set(context.host, shared);
+  void hold.then(({ ended }) => ended, ignore).then(() => forget(context.host, shared));
+  return shared;
+}
+
+function forget(host: Shell, shared: Shared): void {
+  if (holds.get(host) === shared) holds.delete(host);
+}
+
+function tryHold(host: Shell): Promise<Hold | undefined> {
+  const [stdin, stdout] = [new PassThrough(), new PassThrough()];
+  const session = host.run(script(HOLD, LOCK), { stdin, stdout });
+  const ended = session.catch(ignore);
+  return new Promise((resolve, reject) => {
+    stdout.once("data", () => {
+      const heartbeat = setInterval(() => stdin.writable && stdin.write("\n"), HEARTBEAT_MS);
+      void ended.then(() => clearInterval(heartbeat));
+      resolve({ ended, release: () => (stdin.end(), ended) });
+    });
+    session.then(
+      (result) => (result.code === BUSY ? resolve(undefined) : reject(new CommandError("sh", result))),
+      reject,
+    );
+  });
+}
+
+function ignore(): void {}

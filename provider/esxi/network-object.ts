@@ -1,0 +1,85 @@
+import { randomBytes } from "node:crypto";
+import { UserError } from "../../core/errors";
+import { MARK_SUFFIX, onDatastore } from "../../core/esxi/paths";
+import { digestOf } from "../../core/names";
+import { describeOwner } from "../../core/owner-mark";
+import type { EsxiNetworkInputs, EsxiNetworkOutputs } from "../../core/resources/esxi";
+import type { Context } from "../plugin/context";
+import type { Attempt, ResourceType } from "../plugin/resource";
+import { locked } from "./lock";
+import { readMark, removeMarked, writeMark } from "./marks";
+
+/** What differs between a vSwitch and a port group. */
+export interface NetworkKind<Inputs, Found> {
+  readonly noun: string;
+  readonly folderPrefix: string;
+  find(context: Context, name: string): Promise<Found | undefined>;
+  /** Makes the object if it was not found, and gives it these settings. */
+  apply(context: Context, inputs: Inputs, found: Found | undefined): Promise<void>;
+  /** The inputs as the host has them. */
+  read(context: Context, olds: Inputs, found: Found): Promise<Partial<Inputs>>;
+  /** Says whether it is gone. */
+  remove(context: Context, found: Found): Promise<boolean>;
+}
+
+/** The resource for something that ESXi cannot label. Its mark is written before it is made, and removed after it. */
+export function networkResource<Inputs extends EsxiNetworkInputs, Found>(
+  kind: NetworkKind<Inputs, Found>,
+): ResourceType<Inputs, EsxiNetworkOutputs> {
+  return {
+    outputs: { markFile: "plain", nonce: "plain" },
+    diff: () => ({ replaces: ["name"], ignores: ["datastore"] }),
+    preview: (_proposal, olds) => olds ?? {},
+    create: (inputs, attempt) => ensure(kind, inputs, undefined, attempt),
+    update: (inputs, olds, attempt) => ensure(kind, inputs, olds, attempt),
+    read: (olds, context) =>
+      context.step(`read the ${kind.noun} "${olds.name}"`, async () => {
+        const [mark, found] = await Promise.all([readMark(context, olds.markFile), kind.find(context, olds.name)]);
+        if (mark?.deployment !== olds.deploymentId) return "absent";
+        // The mark is still there, and stays in the state so that a destroy removes it.
+        return (found ? await kind.read(context, olds, found) : { ready: false }) as Partial<typeof olds>;
+      }),
+    delete: (olds, context) =>
+      locked(context, async () => {
+        const mark = await context.step(`read the ${kind.noun} "${olds.name}"`, () => readMark(context, olds.markFile));
+        if (mark?.nonce === olds.nonce) await removeNetworkObject(context, kind, olds.name, olds.markFile);
+      }),
+  };
+}
+
+export function removeNetworkObject<Inputs, Found>(
+  context: Context,
+  kind: NetworkKind<Inputs, Found>,
+  name: string,
+  markFile: string,
+): Promise<void> {
+  return context.step(`remove the ${kind.noun} "${name}"`, async () => {
+    const found = await kind.find(context, name);
+    if (!found || (await kind.remove(context, found))) await removeMarked(context, markFile, () => false);
+  });
+}
+
+function ensure<Inputs extends EsxiNetworkInputs, Found>(
+  kind: NetworkKind<Inputs, Found>,
+  inputs: Inputs,
+  olds: EsxiNetworkOutputs | undefined,
+  attempt: Attempt<EsxiNetworkOutputs>,
+): Promise<EsxiNetworkOutputs> {
+  const { name, deploymentId, datastore, adopt } = inputs;
+  const home = onDatastore(datastore, `${kind.folderPrefix}${digestOf(name).slice(0, 16)}/owner${MARK_SUFFIX}`);
+  const work = async (): Promise<EsxiNetworkOutputs> => {
+    const markFile = olds?.markFile ?? home;
+    const [mark, found] = await Promise.all([readMark(attempt, markFile), kind.find(attempt, name)]);
+    if (found && mark?.deployment !== deploymentId && !(mark && adopt)) {
+      const way = mark ? "To take it over, give its network `adopt: true`" : "To use it as it is, see `mode: existing`";
+      throw new UserError(`it exists, and ${describeOwner(mark)}. ${way}; or choose another name`);
+    }
+    const outputs = { markFile, nonce: olds?.nonce ?? randomBytes(6).toString("hex") };
+    attempt.checkpoint(outputs);
+    const { project, stack } = attempt;
+    await writeMark(attempt, markFile, { project, stack, name, deployment: deploymentId, nonce: outputs.nonce });
+    await kind.apply(attempt, inputs, found);
+    return outputs;
+  };
+  return locked(attempt, () => attempt.step(`set up the ${kind.noun} "${name}"`, work));
+}

@@ -1,0 +1,48 @@
+import { UserError } from "../../core/errors";
+import { formatMiB, MIB } from "../../core/sizes";
+import type { Context } from "../plugin/context";
+import { openBase, usedBytes } from "./base";
+import { disksToDetach, disksToGrow } from "./configure";
+import { requireSpace } from "./datastores";
+import type { Plan, Seen } from "./find";
+import { listPortGroups } from "./network-lists";
+import { refuseSnapshots } from "./vmdk";
+
+/** Refuses a plan that cannot work, before anything is stopped or erased. */
+export async function preflight(context: Context, plan: Plan, seen: Seen | undefined, base?: string): Promise<void> {
+  await Promise.all([
+    requirePortGroups(context, plan),
+    base === undefined ? undefined : requireRoomToClone(context, plan, base),
+  ]);
+  if (!seen) return;
+  if (base !== undefined) return refuseSnapshots(seen.dataDisks, "a rebuild would lose what they hold");
+  refuseSnapshots(disksToDetach(plan, seen), "detaching it would lose what they hold");
+  refuseSnapshots(
+    disksToGrow(plan, seen).map(({ disk }) => disk),
+    "growing it would break them",
+  );
+}
+
+async function requirePortGroups(context: Context, { nics }: Plan): Promise<void> {
+  const names = (await listPortGroups(context)).map(({ name }) => name);
+  const stray = nics.find(({ attachment }) => !names.includes(attachment.portGroup));
+  if (!stray) return;
+  throw new UserError(
+    `the port group "${stray.attachment.portGroup}" of the network ${stray.network} does not exist. ` +
+      `The host has: ${names.map((name) => `"${name}"`).join(", ")}`,
+  );
+}
+
+async function requireRoomToClone(context: Context, plan: Plan, path: string): Promise<void> {
+  const base = await openBase(context, path);
+  if (base.disk.sizeMiB > plan.diskMiB) {
+    const size = formatMiB(Math.ceil(base.disk.sizeMiB));
+    throw new UserError(
+      `${base.label} has a disk of ${size}, and a copy cannot shrink. Set \`disk\` to ${size} or more`,
+    );
+  }
+  // A thick disk does not show how much of it is in use, so only the swap file is certain.
+  const copy = base.disk.thin || base.disk.hasParent ? await usedBytes(context, base) : 0;
+  const swap = plan.power === "on" ? plan.memoryMiB * MIB : 0;
+  await requireSpace(context, plan.placement.datastore, copy + swap, `a copy of ${base.label} and the VM's swap file`);
+}

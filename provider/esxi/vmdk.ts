@@ -1,0 +1,77 @@
+import { posix } from "node:path";
+import { UserError } from "../../core/errors";
+import { stemOf } from "../../core/esxi/paths";
+import { formatMiB, MIB } from "../../core/sizes";
+import type { Context } from "../plugin/context";
+import { vmkfstools } from "./commands";
+import { listFolder, readFile } from "./files";
+
+const SECTOR_BYTES = 512;
+
+export interface Disk {
+  /** The descriptor. */
+  readonly path: string;
+  readonly text: string;
+  readonly sizeMiB: number;
+  readonly thin: boolean;
+  /** It is a delta on top of a snapshot. */
+  readonly hasParent: boolean;
+}
+
+export async function readDisk(context: Context, path: string): Promise<Disk | undefined> {
+  const text = await readFile(context, path);
+  if (text === undefined) return undefined;
+  const sectors = [...text.matchAll(/^(?:RW|RDONLY) (\d+) /gm)].reduce((sum, [, count]) => sum + Number(count), 0);
+  if (sectors === 0) throw new UserError(`${path} is not the descriptor of a virtual disk`);
+  return {
+    path,
+    text,
+    sizeMiB: (sectors * SECTOR_BYTES) / MIB,
+    thin: /^ddb\.thinProvisioned\s*=\s*"1"/m.test(text),
+    hasParent: /^parentFileNameHint\s*=/m.test(text),
+  };
+}
+
+/** Whether a file name is this disk's descriptor or data, or that of one of its snapshots. */
+export function isPartOf(disk: string, name: string): boolean {
+  const stem = posix.basename(stemOf(disk));
+  return (
+    name.startsWith(stem) && /^(-\d{6})?(-(flat|delta|sesparse|ctk))?\.vmdk(\.part)?$/.test(name.slice(stem.length))
+  );
+}
+
+/** Removes a disk's files, even those of a copy that stopped before it wrote its descriptor. */
+export async function eraseDisk(context: Context, disk: string): Promise<void> {
+  const folder = posix.dirname(disk);
+  const parts = (await listFolder(context, folder)).filter((name) => isPartOf(disk, name));
+  if (parts.length > 0) await context.host.output(["rm", "-f", ...parts.map((name) => `${folder}/${name}`)]);
+}
+
+/** Makes a thin copy. One that fails is removed, so that it does not keep the datastore full. */
+export async function copyDisk(context: Context, source: string, target: string): Promise<void> {
+  await eraseDisk(context, target);
+  try {
+    await vmkfstools(context, "-i", source, target, "-d", "thin");
+  } catch (error) {
+    await eraseDisk(context, target).catch(() => undefined);
+    throw error;
+  }
+}
+
+/** Grows a disk to at least this size. vmkfstools can report success and do nothing, so the size is read back. */
+export async function growDisk(context: Context, path: string, sizeMiB: number): Promise<void> {
+  for (let tries = 0; ; tries++) {
+    const disk = await readDisk(context, path);
+    if (!disk) throw new UserError(`${path} does not exist`);
+    if (disk.sizeMiB >= sizeMiB) return;
+    refuseSnapshots([disk], "growing it would break them");
+    if (tries === 3)
+      throw new UserError(`vmkfstools reported success, but ${path} has not grown to ${formatMiB(sizeMiB)}`);
+    await vmkfstools(context, "-X", `${sizeMiB}M`, path);
+  }
+}
+
+export function refuseSnapshots(disks: readonly Disk[], consequence: string): void {
+  const delta = disks.find(({ hasParent }) => hasParent);
+  if (delta) throw new UserError(`${delta.path} has snapshots, and ${consequence}. Delete the VM's snapshots first`);
+}

@@ -1,0 +1,52 @@
+import { EsxiHost } from "../../components/esxi/host";
+import { EsxiImage } from "../../components/esxi/image";
+import { EsxiMachine, type EsxiNicArgs } from "../../components/esxi/machine";
+import { EsxiNetwork } from "../../components/esxi/network";
+import { EsxiSwitch } from "../../components/esxi/switch";
+import { memoize } from "../../core/lazy";
+import { required } from "../../core/objects";
+import type { ResolvedNic } from "../model";
+import { ownSwitch, portGroupOf, switchOf } from "../resolve/esxi";
+import { imageSourceOf } from "../resolve/images";
+import type { EsxiHostSpec } from "../schema/esxi";
+import type { Composition, PlaceMachine } from "./composition";
+
+/** Declares an ESXi host. Its images, vSwitches and port groups follow as its machines ask for them. */
+export function composeEsxiHost(name: string, spec: EsxiHostSpec, { stack, deployment }: Composition): PlaceMachine {
+  const { kind, address, datastore, lost, ...ssh } = spec;
+  const host = new EsxiHost(name, { deployment, address, ssh, datastore, lost });
+
+  const image = memoize((imageName) => {
+    const declared = required(stack.images, imageName);
+    const source = declared.vm ? ({ kind: "vm", name: declared.vm } as const) : imageSourceOf(declared, "esxi");
+    return source && new EsxiImage(imageName, { host, source });
+  });
+  const vswitch = memoize((switchName) => {
+    const own = ownSwitch(stack, switchName);
+    return own ? new EsxiSwitch(switchName, { host, ...own }) : switchName;
+  });
+  const network = memoize((networkName) => {
+    const declared = required(stack.networks, networkName);
+    const portGroup = portGroupOf(stack, networkName, declared, name) ?? "";
+    const on = switchOf(stack, networkName, declared);
+    if (on === undefined) return new EsxiNetwork(networkName, { host, kind: "existing", portGroup });
+    const { vlan, security, adopt } = declared;
+    return new EsxiNetwork(networkName, { host, kind: "own", vswitch: vswitch(on), portGroup, vlan, security, adopt });
+  });
+  const nic = ({ network: networkName, mac, fixedMac, ports, ...settings }: ResolvedNic): EsxiNicArgs => ({
+    ...settings,
+    network: network(networkName),
+    // A derived MAC is left to the machine, which keeps the one that it was made with through renames.
+    mac: fixedMac ? mac : undefined,
+  });
+
+  return (machine, args, options) => {
+    const placed = {
+      ...args,
+      host,
+      image: machine.image ? image(machine.image) : undefined,
+      networks: machine.nics.map(nic),
+    };
+    return new EsxiMachine(machine.name, placed, options);
+  };
+}
