@@ -1,5 +1,5 @@
-import { composeStack } from "./stack/compose";
+import { deployStack } from "./stack/compose";
 import { readStack } from "./stack/read";
 import { sourceFromEngine } from "./stack/source-engine";
 
-export const { machines, clusters } = composeStack(readStack(sourceFromEngine()));
+export const { machines, clusters } = deployStack(readStack(sourceFromEngine()));

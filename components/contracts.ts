@@ -1,6 +1,7 @@
 import type * as kubernetes from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Login } from "../core/connection";
+import type { AwsAccount } from "../core/eks/arns";
 import type { IdentityRequest } from "../core/kubernetes/workloads";
 import type { StagedChange } from "../core/resources/machine";
 import type { InputsOf } from "./resource";
@@ -37,12 +38,19 @@ export interface Machine {
   endpoint(port: number): pulumi.Output<Endpoint>;
 }
 
-export interface WorkloadIdentityArgs {
-  readonly namespace: string;
-  readonly serviceAccount: string;
-  readonly policyArns?: readonly pulumi.Input<string>[];
-  /** Name to IAM policy document, as JSON. */
-  readonly inlinePolicies?: Readonly<Record<string, pulumi.Input<string>>>;
+/** What roles and add-ons must know of an EKS cluster, whoever made it. */
+export interface EksFacts {
+  readonly account: pulumi.Input<AwsAccount>;
+  /** Its name in AWS. */
+  readonly name: pulumi.Input<string>;
+  readonly version: pulumi.Input<string>;
+  readonly vpcId: pulumi.Input<string>;
+  /** A URL. */
+  readonly oidcIssuer: pulumi.Input<string>;
+  readonly oidcProviderArn: pulumi.Input<string>;
+  /** For every role. */
+  readonly permissionsBoundary?: pulumi.Input<string | undefined>;
+  readonly tags?: pulumi.Input<Readonly<Record<string, string>> | undefined>;
 }
 
 /** A cloud role that one service account may assume. */

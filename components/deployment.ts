@@ -1,10 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import { messageOf, UserError } from "../core/errors";
 import { lockFileName } from "../core/paths";
 import { DEPLOYMENT, type DeploymentInputs, type DeploymentOutputs } from "../core/resources/deployment";
 import { type ImageSource, PIN_IMAGE, type PinImageArgs, type PinnedImage } from "../core/resources/image";
 import type { KeyPair } from "../core/ssh-keys";
-import { declareResource, type InputsOf, KeelsonProvider } from "./resource";
+import { declareResource, type InputsOf, invokePlugin, KeelsonProvider } from "./resource";
 
 export interface DeploymentArgs {
   /** Where image and chart pins are kept, relative to the project. @default keelson.<stack>.lock */
@@ -34,12 +33,8 @@ export class Deployment extends pulumi.ComponentResource {
   }
 
   /** Calls a function of our plugin on this computer, in preview too. Programs download nothing themselves. */
-  async invoke<Args extends object, Result>(token: string, args: Args, provider = this.provider): Promise<Result> {
-    try {
-      return (await pulumi.runtime.invoke(token, args, { provider, async: true })) as Result;
-    } catch (error) {
-      throw new UserError(messageOf(error).replace(/^.*?invocation of \S+ returned an error: /s, ""));
-    }
+  invoke<Args extends object, Result>(token: string, args: Args, provider = this.provider): Promise<Result> {
+    return invokePlugin(token, args, provider);
   }
 
   /** The contents that a source stands for: from the lock file, which gains the pin if it has none. */

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { HostConnection } from "../core/connection";
+import { messageOf, UserError } from "../core/errors";
 
 /** A value in which any part may be an `Output`. */
 export type DeepInput<Value> = pulumi.Input<Value> | (Value extends object ? InputsOf<Value> : never);
@@ -42,4 +43,17 @@ class PluginResource extends pulumi.CustomResource {}
 /** Resolves every `Output` inside a value. */
 export function resolved<Value>(value: DeepInput<Value>): pulumi.Output<Value> {
   return pulumi.output(value as unknown) as pulumi.Output<Value>;
+}
+
+/** Calls a function of our plugin. With no provider it runs on this computer, and needs no resource to exist. */
+export async function invokePlugin<Args extends object, Result>(
+  token: string,
+  args: Args,
+  provider?: pulumi.ProviderResource,
+): Promise<Result> {
+  try {
+    return (await pulumi.runtime.invoke(token, args, { provider, async: true })) as Result;
+  } catch (error) {
+    throw new UserError(messageOf(error).replace(/^.*?invocation of \S+ returned an error: /s, ""));
+  }
 }

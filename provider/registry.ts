@@ -9,6 +9,7 @@ type Entry = readonly [module: string, exportName: string];
 /** Type token to implementation. Modules load on first use, so a stack pays only for the kinds that it has. */
 export const RESOURCE_TYPES: Readonly<Record<string, Entry>> = {
   "keelson:index:DeploymentIdentity": ["./deployment", "deploymentIdentity"],
+  "keelson:eks:Teardown": ["./aws/teardown", "teardown"],
   "keelson:kubernetes:Admission": ["./kubernetes/admission", "admission"],
   "keelson:kubernetes:ClusterIdentity": ["./kubernetes/identity", "clusterIdentity"],
   "keelson:kubernetes:Namespace": ["./kubernetes/namespace", "namespace"],
@@ -34,6 +35,8 @@ export const RESOURCE_TYPES: Readonly<Record<string, Entry>> = {
 };
 
 export const FUNCTIONS: Readonly<Record<string, Entry>> = {
+  "keelson:eks:locateDeployer": ["./aws/locate-deployer", "locateDeployer"],
+  "keelson:eks:probeCluster": ["./aws/probe-cluster", "probeCluster"],
   "keelson:index:fetchChart": ["./charts/fetch", "fetchChart"],
   "keelson:kubernetes:confirmRelease": ["./kubernetes/release-recovery", "confirmRelease"],
   "keelson:kubernetes:prepareRelease": ["./kubernetes/release-recovery", "prepareRelease"],

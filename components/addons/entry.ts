@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { EksTraits } from "../../core/eks/traits";
 import type { RemoteChart } from "../../core/kubernetes/charts";
 import type { KubernetesObject } from "../../core/kubernetes/objects";
 import type { IdentityRequest, NamespaceRequest, Values } from "../../core/kubernetes/workloads";
@@ -11,6 +12,8 @@ export interface ClusterTraits {
   readonly aws: boolean;
   /** It has no nodes, so it can run no DaemonSet and mount no disk. */
   readonly fargateOnly?: boolean;
+  /** Set for an EKS cluster that this stack makes. */
+  readonly eks?: EksTraits;
   /** The names of its add-ons. */
   readonly addons: readonly string[];
 }

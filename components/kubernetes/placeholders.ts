@@ -19,7 +19,11 @@ export function fillPlaceholders<Value extends object>(
   };
   const fill = (node: unknown): unknown => {
     if (Array.isArray(node)) return node.map(fill);
-    if (isRecord(node)) return mapValues(node, fill);
+    if (isRecord(node)) {
+      // IAM puts a cluster's name in the keys of its conditions.
+      if (Object.keys(node).every((key) => splitLate(key).length === 1)) return mapValues(node, fill);
+      return pulumi.output(fill(Object.entries(node)) as [string, unknown][]).apply(Object.fromEntries);
+    }
     if (typeof node !== "string") return node;
     const parts = splitLate(node);
     if (parts.length === 1) return node;

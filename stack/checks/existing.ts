@@ -5,7 +5,7 @@ import { isKubeconfigText, resolveKubeconfig } from "../resolve/kubeconfig";
 import type { ExistingClusterSpec } from "../schema/existing";
 
 /** The keys that each say where an existing cluster is. */
-const SOURCES = ["kubeconfig", "fromStack"] as const;
+const SOURCES = ["kubeconfig", "fromStack", "eks"] as const;
 
 export function checkExistingClusters(stack: Stack, report: Report): void {
   for (const [name, cluster] of Object.entries(stack.clusters)) {

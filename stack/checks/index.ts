@@ -1,6 +1,7 @@
 import type { Report } from "../mistakes";
 import type { Stack } from "../model";
 import { checkAddresses } from "./addresses";
+import { checkEks } from "./eks";
 import { checkExistingClusters } from "./existing";
 import { checkEsxi } from "./esxi";
 import { checkImages } from "./images";
@@ -18,6 +19,7 @@ export const CHECKS: readonly Check[] = [
   checkMachines,
   checkAddresses,
   checkKvm,
+  checkEks,
   checkExistingClusters,
   checkWorkloads,
   checkK0s,

@@ -1,27 +1,37 @@
 import * as pulumi from "@pulumi/pulumi";
 import { ExistingCluster } from "../../components/kubernetes/existing-cluster";
 import { UserError } from "../../core/errors";
+import { lazy } from "../../core/lazy";
 import { own } from "../../core/objects";
+import { isExistingEks } from "../resolve/eks-workloads";
 import { resolveKubeconfig } from "../resolve/kubeconfig";
 import type { ExistingClusterSpec } from "../schema/existing";
 import type { ComposedCluster, Composition } from "./composition";
+
+const eks = lazy<typeof import("./eks-existing")>(__filename, "./eks-existing");
+const NOT_EKS = { kubeconfig: undefined, outputs: undefined };
 
 /** What another stack exports as `clusters.<name>`. */
 interface ExportedCluster {
   readonly kubeconfig: string;
 }
 
-export function composeExisting(
-  name: string,
-  spec: ExistingClusterSpec,
-  { stack, deployment }: Composition,
-): ComposedCluster {
+export function composeExisting(name: string, spec: ExistingClusterSpec, composition: Composition): ComposedCluster {
+  const { stack, deployment } = composition;
+  const exported =
+    spec.fromStack === undefined ? undefined : exportedCluster(name, spec.fromStack, spec.cluster ?? name);
+  const { outputs, ...onAws } = isExistingEks(spec)
+    ? eks().composeExistingEks(name, spec, exported, composition)
+    : NOT_EKS;
   const kubeconfig =
-    spec.fromStack === undefined
-      ? resolveKubeconfig(stack.root, spec.kubeconfig ?? "", spec.context)
-      : exportedCluster(name, spec.fromStack, spec.cluster ?? name).kubeconfig;
+    onAws.kubeconfig ?? exported?.kubeconfig ?? resolveKubeconfig(stack.root, spec.kubeconfig ?? "", spec.context);
   const aliases = spec.renamedFrom === undefined ? [] : [{ name: spec.renamedFrom }];
-  return { access: new ExistingCluster(name, { kubeconfig, deployment }, { protect: spec.protect, aliases }).access };
+  const { access } = new ExistingCluster(
+    name,
+    { ...onAws, kubeconfig, deployment },
+    { protect: spec.protect, aliases },
+  );
+  return { access, outputs };
 }
 
 function exportedCluster(name: string, stack: string, cluster: string): pulumi.Output<ExportedCluster> {

@@ -5,6 +5,7 @@ import { formatMistake } from "../mistakes";
 import type { Stack } from "../model";
 import { composeCluster } from "./clusters";
 import { composeInventory } from "./inventory";
+import { type AwsFindings, surveyAws, usesAws } from "./eks-survey";
 import { composeMachines } from "./machines";
 import { sealer } from "./seal";
 import { composeWorkloads } from "./workloads";
@@ -14,14 +15,21 @@ export interface StackOutputs {
   readonly clusters: Readonly<Record<string, object>>;
 }
 
-/** Declares everything in a checked stack. */
-export function composeStack(stack: Stack): StackOutputs {
+/** Declares a stack for deployment. One with EKS clusters asks AWS first, and declares nothing if preflight refuses. */
+export function deployStack(stack: Stack): { [Key in keyof StackOutputs]: pulumi.Input<StackOutputs[Key]> } {
+  if (!usesAws(stack)) return composeStack(stack);
+  const composed = surveyAws(stack).then((aws) => composeStack(stack, aws));
+  return { machines: composed.then(({ machines }) => machines), clusters: composed.then(({ clusters }) => clusters) };
+}
+
+/** Declares everything in a checked stack. Without `aws`, its EKS clusters are fit only to be drawn. */
+export function composeStack(stack: Stack, aws?: AwsFindings): StackOutputs {
   for (const warning of stack.warnings) void pulumi.log.warn(formatMistake(warning));
   const seal = sealer(Object.values(stack.secrets));
   if (Object.keys(stack.secrets).length > 0) {
     pulumi.runtime.registerStackTransformation(({ props, opts }) => ({ props: seal(props), opts }));
   }
-  const composition = { stack, seal, deployment: new Deployment("keelson") };
+  const composition = { stack, aws, seal, deployment: new Deployment("keelson") };
   const inventory = composeInventory(composition);
   const machines = composeMachines(composition, inventory);
   const clusters = mapValues(stack.clusters, (cluster, name) =>
@@ -37,6 +45,9 @@ export function composeStack(stack: Stack): StackOutputs {
       kubeconfig,
     })),
   };
-  for (const { access } of Object.values(clusters)) composeWorkloads(access, outputs, composition);
+  for (const cluster of Object.values(clusters)) {
+    const installed = composeWorkloads(cluster.access, outputs, composition);
+    cluster.afterWorkloads?.(installed);
+  }
   return seal(outputs);
 }

@@ -13,11 +13,16 @@ const component = lazy<typeof import("../../components/kubernetes/cluster-worklo
 );
 
 /** Declares what is installed on a cluster. `outputs` are the stack's, which `{ref: …}` can name. */
-export function composeWorkloads(cluster: ClusterAccess, outputs: object, { stack, deployment }: Composition): void {
+export function composeWorkloads(
+  cluster: ClusterAccess,
+  outputs: object,
+  { stack, deployment }: Composition,
+): Readonly<Record<string, readonly pulumi.Resource[]>> {
   const { workloads, access, refs } = planCluster(stack, cluster.name);
-  if (workloads.length === 0) return;
+  if (workloads.length === 0) return {};
   const late = Object.fromEntries(refs.map((ref) => [ref, outputAt(outputs, refKeys(ref), ref)]));
-  new (component().ClusterWorkloads)(cluster.name, { cluster, deployment, workloads, late, ...access });
+  return new (component().ClusterWorkloads)(cluster.name, { cluster, deployment, workloads, late, ...access })
+    .resources;
 }
 
 /** Waits only for the output that is named, so that a ref to a known value stays known and adds no other dependency. */

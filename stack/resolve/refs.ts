@@ -2,6 +2,7 @@ import { late } from "../../core/kubernetes/late";
 import { isRecord, mapValues, own } from "../../core/objects";
 import { chooseFrom, type KeyPath, type Report } from "../mistakes";
 import type { Stack } from "../model";
+import { awsTraits } from "./eks-workloads";
 
 const MACHINE_OUTPUTS = ["host", "address", "addresses", "ssh"];
 const CLUSTER_OUTPUTS = ["kind", "endpoint", "kubeconfig"];
@@ -41,7 +42,7 @@ function checkRef(ref: string, at: KeyPath, stack: Stack, report: Report): void 
   }
   const outputs = section === "machines" ? MACHINE_OUTPUTS : CLUSTER_OUTPUTS;
   // What else an EKS cluster exports depends on its options, and is checked when the program runs.
-  const open = section === "clusters" && String(own(stack.clusters, name)?.kind) === "eks" && output !== "";
+  const open = section === "clusters" && awsTraits(stack, name).aws && output !== "";
   if (!outputs.includes(output) && !open) return refuse(`${name} has no such output`, chooseFrom(output, outputs));
   const indexed = output === "addresses" && /^\d+$/.test(deeper.join("."));
   if (outputs.includes(output) && deeper.length > 0 && !indexed) {

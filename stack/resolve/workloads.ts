@@ -2,11 +2,13 @@ import { CATALOGUE } from "../../components/addons/catalogue";
 import type { CatalogueEntry, ClusterTraits } from "../../components/addons/entry";
 import { planAddon } from "../../components/addons/plan";
 import type { ChartAccess } from "../../core/kubernetes/charts";
+import { mergeValues } from "../../core/kubernetes/values";
 import type { Workload } from "../../core/kubernetes/workloads";
 import { required, sortedByKey } from "../../core/objects";
 import { type KeyPath, Report } from "../mistakes";
 import type { Stack } from "../model";
 import type { AddonSpec } from "../schema/workloads";
+import { awsTraits, mirrorValues, withEksWorkloads } from "./eks-workloads";
 import { planManifests } from "./manifests";
 import { withRefs } from "./refs";
 import { chartAccessOf, planChart, valuesOf } from "./releases";
@@ -40,16 +42,17 @@ export function planCluster(stack: Stack, cluster: string, report = new Report()
     });
 
   const workloads = [
-    ...plan("addons", spec.addons, (name, entry, at) => planEntry(name, entry, at, traits, stack.root, report)),
+    ...plan("addons", spec.addons, (name, entry, at) => planEntry(name, entry, at, traits, stack, report)),
     ...plan("charts", spec.charts, (name, entry, at) => planChart(name, entry, at, stack.root, report)),
     ...plan("manifests", spec.manifests, (name, entry, at) => planManifests(name, entry, at, stack.root, report)),
   ];
-  return { workloads, access: chartAccessOf(spec, ["clusters", cluster], stack.root, report), refs: [...refs] };
+  const access = chartAccessOf(spec, ["clusters", cluster], stack.root, report);
+  return { workloads: withEksWorkloads(stack, cluster, workloads), access, refs: [...refs] };
 }
 
 function traitsOf(stack: Stack, name: string): ClusterTraits {
   const { kind, addons } = required(stack.clusters, name);
-  return { name, kind, aws: String(kind) === "eks", addons: Object.keys(addons).sort() };
+  return { name, kind, ...awsTraits(stack, name), addons: Object.keys(addons).sort() };
 }
 
 function planEntry(
@@ -57,11 +60,12 @@ function planEntry(
   spec: AddonSpec,
   at: KeyPath,
   traits: ClusterTraits,
-  root: string,
+  stack: Stack,
   report: Report,
 ): Workload {
   const entry = required<CatalogueEntry>(CATALOGUE, name);
-  const values = valuesOf(spec, at, root, report);
+  const mirrored = mirrorValues(required(stack.clusters, traits.name), name);
+  const values = mergeValues(mirrored, valuesOf(spec, at, stack.root, report));
   const refusal = entry.refuse?.(spec, traits);
   if (!refusal) return planAddon(name, entry, { ...spec, values }, traits);
   report.mistake(refusal.key ? [...at, refusal.key] : at, undefined, refusal.problem, refusal.fix);

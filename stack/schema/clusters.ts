@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { eksClusterSchema } from "./eks";
 import { existingClusterSchema } from "./existing";
 import { k0sClusterSchema } from "./k0s";
 
-export const clusterSchema = z.discriminatedUnion("kind", [k0sClusterSchema, existingClusterSchema]);
+export const clusterSchema = z.discriminatedUnion("kind", [k0sClusterSchema, eksClusterSchema, existingClusterSchema]);
 
 export type ClusterSpec = z.output<typeof clusterSchema>;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { clusterFields } from "./cluster-fields";
-import { hostname, matching, text } from "./fields";
+import { identities } from "./eks";
+import { flag, hostname, matching, text } from "./fields";
 
 export const existingClusterSchema = z.strictObject({
   kind: z.literal("existing"),
@@ -10,6 +11,11 @@ export const existingClusterSchema = z.strictObject({
     .optional()
     .describe("Take the cluster from the outputs of another Keelson stack, `organization/project/stack`."),
   cluster: hostname.optional().describe("The cluster's name in `fromStack`. By default the same as here."),
+  eks: matching(/^[0-9A-Za-z][\w-]{0,99}$/, "not the name of an EKS cluster", "Give its name, not its ARN.")
+    .optional()
+    .describe("The name of a running EKS cluster in `aws:region`, whose access and identity facts are looked up."),
+  identities,
+  defaultStorageClass: flag.default(false).describe("On EKS: make `gp3`, encrypted, the default StorageClass."),
   ...clusterFields,
 });
 

@@ -3,6 +3,7 @@ import { MockMonitor } from "@pulumi/pulumi/runtime/mocks";
 import * as settings from "@pulumi/pulumi/runtime/settings";
 import * as state from "@pulumi/pulumi/runtime/state";
 import { composeStack } from "../../stack/compose";
+import { awsCall, awsOutputs } from "./aws-mocks";
 import { stackOf } from "./stacks";
 
 const SIGNATURE = "4dabf18193072939515e22adb298388d";
@@ -71,6 +72,7 @@ function defaultCall(token: string, args: any): object {
   if (token === "keelson:index:pinImage") return { digest: `sha256:${"a".repeat(64)}` };
   if (token === "keelson:k0s:pinRelease") return { digests: { amd64: `sha256:${"b".repeat(64)}` } };
   if (token === "keelson:index:resolveLogin") return { hops: [{ ...args.login, through: undefined }] };
+  if (/^(aws|keelson:eks):/.test(token)) return awsCall(token, args);
   throw new Error(`the test does not answer ${token}`);
 }
 
@@ -80,7 +82,7 @@ export async function mocked(program: () => any, options: MockOptions = {}) {
   const monitor = new MockMonitor({
     newResource: ({ type, name, inputs: raw }) => {
       const resource = { type, name, inputs: unwrap(raw) };
-      const own = type.startsWith("keelson:") ? defaultOutputs(resource) : {};
+      const own = type.startsWith("keelson:") ? defaultOutputs(resource) : awsOutputs(resource);
       return { id: `${name}-id`, state: { ...raw, ...own, ...options.outputs?.(resource) } };
     },
     call: ({ token, inputs }) => options.call?.(token, unwrap(inputs)) ?? defaultCall(token, unwrap(inputs)),

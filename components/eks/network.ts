@@ -1,0 +1,120 @@
+import * as ec2 from "@pulumi/aws/ec2";
+import * as pulumi from "@pulumi/pulumi";
+import { DISCOVERY_TAG, VPC_TAG } from "../../core/eks/names";
+import type { ZoneSubnets } from "../../core/eks/subnets";
+import type { Tags } from "./types";
+
+/** A VPC as a cluster needs it: an `EksNetwork`, or the ids of one that already exists. */
+export interface EksVpc {
+  readonly vpcId: pulumi.Input<string>;
+  /** For nodes and pods. */
+  readonly privateSubnetIds: readonly pulumi.Input<string>[];
+  readonly publicSubnetIds: readonly pulumi.Input<string>[];
+  /** Default: the private subnets. EKS never lets their set of zones change. */
+  readonly controlPlaneSubnetIds?: readonly pulumi.Input<string>[];
+  /** What carries the nodes' traffic out. It is made before them and removed after them. */
+  readonly egress?: readonly pulumi.Resource[];
+}
+
+export interface EksNetworkArgs {
+  /** Changing it replaces the VPC and all that is in it. */
+  readonly cidr: string;
+  /** From `planSubnets`. The first two zones hold the control plane's interfaces, and the first a single NAT gateway. */
+  readonly zones: readonly ZoneSubnets[];
+  /** `none` also leaves out the internet gateway and the public subnets. */
+  readonly nat: "single" | "per-zone" | "none";
+  readonly tags?: Tags;
+}
+
+/** A VPC with a private and a public subnet in each zone, tagged for load balancers. */
+export class EksNetwork extends pulumi.ComponentResource implements EksVpc {
+  readonly vpcId: pulumi.Output<string>;
+  readonly privateSubnetIds: pulumi.Output<string>[] = [];
+  readonly publicSubnetIds: pulumi.Output<string>[] = [];
+  readonly controlPlaneSubnetIds: pulumi.Output<string>[];
+  readonly privateRouteTableIds: pulumi.Output<string>[] = [];
+  readonly egress: pulumi.Resource[] = [];
+
+  constructor(
+    private readonly name: string,
+    private readonly args: EksNetworkArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    super("keelson:eks:Network", name, {}, opts);
+    this.vpcId = new ec2.Vpc(
+      name,
+      { cidrBlock: args.cidr, enableDnsHostnames: true, enableDnsSupport: true, tags: this.tags(name) },
+      { parent: this },
+    ).id;
+    const gateways = args.nat === "none" ? [] : this.addPublicSide();
+    args.zones.forEach((zone, index) => this.addPrivateSubnet(zone, gateways[index] ?? gateways[0]));
+    this.controlPlaneSubnetIds = this.privateSubnetIds.slice(0, 2);
+    this.registerOutputs({ vpcId: this.vpcId });
+  }
+
+  private addPublicSide(): ec2.NatGateway[] {
+    const name = `${this.name}-public`;
+    const inVpc = { vpcId: this.vpcId, tags: this.tags(name) };
+    const internet = new ec2.InternetGateway(name, inVpc, { parent: this });
+    const table = new ec2.RouteTable(name, inVpc, { parent: this });
+    const route = new ec2.Route(
+      name,
+      { routeTableId: table.id, destinationCidrBlock: "0.0.0.0/0", gatewayId: internet.id },
+      { parent: this },
+    );
+    return this.args.zones.flatMap(({ zone, slot, publicCidr }, index) => {
+      const subnetId = this.addSubnet(`${name}-${slot}`, zone, publicCidr, table, { "kubernetes.io/role/elb": "1" });
+      this.publicSubnetIds.push(subnetId);
+      const needsGateway = index === 0 || this.args.nat === "per-zone";
+      return needsGateway ? [this.addNatGateway(`${this.name}-nat-${slot}`, subnetId, route)] : [];
+    });
+  }
+
+  private addNatGateway(name: string, subnetId: pulumi.Output<string>, route: ec2.Route): ec2.NatGateway {
+    const tags = this.tags(name);
+    const opts = { parent: this, dependsOn: route };
+    const address = new ec2.Eip(name, { domain: "vpc", tags }, opts);
+    return new ec2.NatGateway(name, { subnetId, allocationId: address.id, tags }, opts);
+  }
+
+  /** Each zone has its own route table, so a change of `nat` changes routes and nothing else. */
+  private addPrivateSubnet({ zone, slot, privateCidr }: ZoneSubnets, gateway?: ec2.NatGateway): void {
+    const name = `${this.name}-private-${slot}`;
+    const table = new ec2.RouteTable(name, { vpcId: this.vpcId, tags: this.tags(name) }, { parent: this });
+    const roles = { "kubernetes.io/role/internal-elb": "1", [DISCOVERY_TAG]: this.name, [VPC_TAG]: this.vpcId };
+    this.privateRouteTableIds.push(table.id);
+    this.privateSubnetIds.push(this.addSubnet(name, zone, privateCidr, table, roles));
+    if (gateway) {
+      const route = { routeTableId: table.id, destinationCidrBlock: "0.0.0.0/0", natGatewayId: gateway.id };
+      this.egress.push(new ec2.Route(name, route, { parent: this }));
+    }
+  }
+
+  private addSubnet(
+    name: string,
+    zone: string,
+    cidr: string,
+    table: ec2.RouteTable,
+    roles: Record<string, pulumi.Input<string>>,
+  ): pulumi.Output<string> {
+    const subnet = new ec2.Subnet(
+      name,
+      {
+        vpcId: this.vpcId,
+        availabilityZone: zone,
+        cidrBlock: cidr,
+        mapPublicIpOnLaunch: false,
+        tags: { ...this.tags(name), ...roles },
+      },
+      { parent: this },
+    );
+    this.egress.push(
+      new ec2.RouteTableAssociation(name, { subnetId: subnet.id, routeTableId: table.id }, { parent: this }),
+    );
+    return subnet.id;
+  }
+
+  private tags(name: string): Tags {
+    return { ...this.args.tags, Name: name };
+  }
+}

@@ -1,0 +1,64 @@
+import type { GetClusterResult } from "@pulumi/aws/eks";
+import type { AwsAccount } from "../../core/eks/arns";
+import { type AwsLogin, eksKubeconfig } from "../../core/eks/kubeconfig";
+import * as rules from "../../core/eks/preflight";
+import { sameValue } from "../../core/objects";
+import {
+  LOCATE_DEPLOYER,
+  type LocateDeployerArgs,
+  PROBE_CLUSTER,
+  type ProbeClusterArgs,
+} from "../../core/resources/eks";
+import { invokePlugin } from "../resource";
+
+export interface PreflightArgs {
+  readonly endpoint: rules.EndpointAccess;
+  readonly admins: rules.Administrators;
+  readonly login?: AwsLogin;
+}
+
+interface Situation {
+  readonly name: string;
+  readonly account: AwsAccount;
+  readonly caller: string;
+  readonly creator: string;
+  readonly existingVpc: boolean;
+  readonly live?: GetClusterResult;
+}
+
+export interface Verdict {
+  /** Why the deployer would be shut out after the update. */
+  readonly refusal?: string;
+  /** The deployer is shut out before it. */
+  readonly lockedOut: boolean;
+}
+
+/** Whether the deployer can use the API server now, and will be able to once the update has changed the cluster. */
+export async function preflight({ endpoint, admins, login }: PreflightArgs, situation: Situation): Promise<Verdict> {
+  const { live, caller, creator, account, existingVpc } = situation;
+  const outcome = live && (await probe(kubeconfigOf(live, account.region, login)));
+  const lockedOut = outcome !== undefined && outcome !== "admitted";
+  const keepsRoute = live && outcome !== "unreachable" && sameValue(openTo(live), endpoint.publicCidrs.toSorted());
+  const publicAddress = endpoint.publicCidrs.length > 0 && !endpoint.publicCidrs.includes("0.0.0.0/0");
+  const shutOut = async (): Promise<string | undefined> => {
+    const deployer = await invokePlugin<LocateDeployerArgs, rules.Deployer>(LOCATE_DEPLOYER, { publicAddress });
+    return rules.shutOutReason(endpoint, deployer, existingVpc || live !== undefined);
+  };
+  // Someone who is let in without being listed has an access entry that this stack does not know.
+  const principals = [creator, ...admins.principals];
+  const notAdmin = outcome === "admitted" ? undefined : rules.notAdminReason(caller, { ...admins, principals });
+  return { refusal: (keepsRoute ? undefined : await shutOut()) ?? notAdmin, lockedOut };
+}
+
+export function kubeconfigOf(cluster: GetClusterResult, region: string, login?: AwsLogin): string {
+  const certificateAuthority = cluster.certificateAuthorities[0]?.data ?? "";
+  return eksKubeconfig({ clusterName: cluster.name, region, server: cluster.endpoint, certificateAuthority }, login);
+}
+
+async function probe(kubeconfig: string): Promise<rules.Probe["outcome"]> {
+  return (await invokePlugin<ProbeClusterArgs, rules.Probe>(PROBE_CLUSTER, { kubeconfig })).outcome;
+}
+
+function openTo({ vpcConfig }: GetClusterResult): string[] {
+  return vpcConfig.endpointPublicAccess ? vpcConfig.publicAccessCidrs.toSorted() : [];
+}

@@ -1,0 +1,24 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { TEARDOWN, type TeardownInputs } from "../../core/resources/eks";
+import type { Deployment } from "../deployment";
+import { declareResource } from "../resource";
+
+export interface TeardownArgs {
+  readonly deployment: Deployment;
+  /** Left out where this stack never calls the API server. */
+  readonly kubeconfig?: pulumi.Input<string>;
+  /** The cluster and the controllers that must still run while their load balancers and instances are removed. */
+  readonly before: readonly pulumi.Resource[];
+}
+
+/**
+ * The first thing to go when a cluster does. It removes what controllers made in AWS on behalf of objects that Pulumi
+ * does not know, which would otherwise outlive the cluster and hold its subnets. `name` must be the cluster's in AWS,
+ * since this resource must not be deleted at any other time.
+ */
+export function declareTeardown(name: string, args: TeardownArgs, opts: pulumi.CustomResourceOptions): pulumi.Resource {
+  return declareResource<TeardownInputs, object>(
+    { type: TEARDOWN, name, inputs: { cluster: name, kubeconfig: args.kubeconfig }, outputs: [] },
+    { ...opts, provider: args.deployment.provider, dependsOn: [...args.before] },
+  );
+}

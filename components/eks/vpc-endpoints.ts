@@ -1,0 +1,53 @@
+import * as ec2 from "@pulumi/aws/ec2";
+import { SecurityGroupIngressRule } from "@pulumi/aws/vpc";
+import * as pulumi from "@pulumi/pulumi";
+import type { AwsAccount } from "../../core/eks/arns";
+import { isGatewayService } from "../../core/eks/vpc-endpoints";
+import type { EksNetwork } from "./network";
+import type { Tags } from "./types";
+
+export interface EksVpcEndpointsArgs {
+  readonly account: AwsAccount;
+  readonly network: EksNetwork;
+  /** The addresses that may use the endpoints: the VPC's own. */
+  readonly cidr: string;
+  /** From `endpointServices`. */
+  readonly services: readonly string[];
+  readonly tags?: Tags;
+}
+
+/** The way to AWS services from a VPC that has no route to the internet. */
+export class EksVpcEndpoints extends pulumi.ComponentResource {
+  constructor(name: string, args: EksVpcEndpointsArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("keelson:eks:VpcEndpoints", name, {}, opts);
+    const { account, network, tags } = args;
+    const { vpcId } = network;
+    const group = new ec2.SecurityGroup(
+      `${name}-endpoints`,
+      { vpcId, description: "VPC endpoints", tags: { ...tags, Name: `${name}-endpoints` } },
+      { parent: this },
+    );
+    new SecurityGroupIngressRule(
+      `${name}-endpoints`,
+      { securityGroupId: group.id, ipProtocol: "tcp", fromPort: 443, toPort: 443, cidrIpv4: args.cidr, tags },
+      { parent: this },
+    );
+    for (const service of args.services) {
+      const placement = isGatewayService(service)
+        ? { vpcEndpointType: "Gateway", routeTableIds: network.privateRouteTableIds }
+        : {
+            vpcEndpointType: "Interface",
+            subnetIds: network.privateSubnetIds,
+            securityGroupIds: [group.id],
+            privateDnsEnabled: true,
+          };
+      const serviceName = `com.amazonaws.${account.region}.${service}`;
+      new ec2.VpcEndpoint(
+        `${name}-${service}`,
+        { vpcId, serviceName, ...placement, tags: { ...tags, Name: `${name}-${service}` } },
+        { parent: this },
+      );
+    }
+    this.registerOutputs();
+  }
+}

@@ -1,0 +1,23 @@
+export interface EndpointNeeds {
+  readonly karpenter: boolean;
+  readonly podIdentity: boolean;
+  /** Services that the user's workloads call, such as `secretsmanager`. */
+  readonly extra: readonly string[];
+}
+
+/** Nodes, image pulls, IRSA, logs, Session Manager, autoscaling and load balancers. */
+const ALWAYS = [
+  ...["ec2", "ecr.api", "ecr.dkr", "s3", "sts", "logs", "kms"],
+  ...["ssm", "ssmmessages", "ec2messages", "autoscaling", "elasticloadbalancing"],
+];
+
+/** The AWS services that a cluster must reach from a VPC with no route to the internet. */
+export function endpointServices({ karpenter, podIdentity, extra }: EndpointNeeds): string[] {
+  const services = [...ALWAYS, ...(karpenter ? ["sqs", "eks"] : []), ...(podIdentity ? ["eks-auth"] : []), ...extra];
+  return [...new Set(services)].sort();
+}
+
+/** Gateway endpoints are routes, and cost nothing. */
+export function isGatewayService(service: string): boolean {
+  return service === "s3" || service === "dynamodb";
+}

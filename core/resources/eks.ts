@@ -1,0 +1,23 @@
+/** The plugin function that finds this computer's addresses. It answers with a `Deployer`. */
+export const LOCATE_DEPLOYER = "keelson:eks:locateDeployer";
+
+export interface LocateDeployerArgs {
+  /** Also ask a service on the internet which address it sees. */
+  readonly publicAddress: boolean;
+}
+
+/** The plugin function that tries an API server once. It answers with a `Probe`. */
+export const PROBE_CLUSTER = "keelson:eks:probeCluster";
+
+export interface ProbeClusterArgs {
+  readonly kubeconfig: string;
+}
+
+/** Does nothing until it is deleted, which is when its cluster is. */
+export const TEARDOWN = "keelson:eks:Teardown";
+
+export interface TeardownInputs {
+  readonly cluster: string;
+  /** Left out where this stack never calls the API server. */
+  readonly kubeconfig?: string;
+}

@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { scalarText } from "../../components/addons/fields";
+import { isIpv6, parseSubnet } from "../../core/addresses";
+import { KMS_KEY_ARN, POLICY_ARN, PRINCIPAL_ARN } from "../../core/eks/arns";
+import { InvalidValue } from "../../core/errors";
+import { matching, parsed } from "./fields";
+
+export const eksVersion = parsed(z.union([z.string(), z.number()]), (version) => {
+  if (typeof version === "string" && /^1\.[1-9]\d$/.test(version)) return version;
+  const minor = /^v?1\.(\d\d?)/.exec(String(version))?.[1]?.padEnd(2, "0") ?? "35";
+  const problem = typeof version === "number" ? "a number, which loses a final zero" : "not an EKS version";
+  throw new InvalidValue(problem, `Write the major and minor version in quotes: "1.${minor}".`);
+});
+
+export const ipv4Range = parsed(z.string().trim(), (text) => {
+  if (isIpv6(text)) throw new InvalidValue("not IPv4", "Use an IPv4 range; Keelson's EKS clusters have no IPv6.");
+  return parseSubnet(text);
+});
+
+export const principalArn = matching(
+  PRINCIPAL_ARN,
+  "not the ARN of an IAM role or user",
+  "Write one such as arn:aws:iam::111122223333:role/platform. For an assumed-role session, name its role.",
+);
+
+export const policyArn = matching(
+  POLICY_ARN,
+  "not the ARN of an IAM policy",
+  "Write one such as arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess.",
+);
+
+export const kmsKeyArn = matching(
+  KMS_KEY_ARN,
+  "not the ARN of a KMS key",
+  "Write arn:aws:kms:REGION:ACCOUNT:key/ID. An alias will not do.",
+);
+
+export const awsId = (prefix: string): z.ZodType<string, string> =>
+  matching(
+    new RegExp(`^${prefix}-([0-9a-f]{8}|[0-9a-f]{17})$`),
+    `not the id of a ${prefix}`,
+    `Write one such as ${prefix}-0123456789abcdef0.`,
+  );
+
+export const namespacePattern = matching(
+  /^[a-z0-9*?-]{1,63}$/,
+  "not a namespace or a pattern of namespaces",
+  "Use lower-case letters, digits, dashes and the wildcard *.",
+);
+
+const TAG_FIX = "letters, digits, spaces and _ . : / = + - @";
+
+export const tags = z.record(
+  matching(
+    /^(?!aws:|keelson:|Name$)[\p{L}\p{N} _.:/=+@-]{1,128}$/iu,
+    "cannot be a tag's key",
+    `Use up to 128 ${TAG_FIX}. Name, aws: and keelson: are taken.`,
+  ),
+  scalarText.pipe(matching(/^[\p{L}\p{N} _.:/=+@-]{0,256}$/u, "cannot be a tag's value", `Use up to 256 ${TAG_FIX}.`)),
+);
