@@ -82,11 +82,15 @@ function ensure(inputs: PoolInputs, attempt: Attempt<PoolOutputs>, olds?: PoolOu
   });
 }
 
+async function folderExists(context: Context, folder: string): Promise<boolean> {
+  return (await context.host.run(script('[ -d "$1" ]', folder))).code === 0;
+}
+
 async function startPool(context: Context, folder: string, found: Pool | undefined): Promise<Pool> {
   if (found && !isOurs(found)) {
     throw new UserError(`the pool ${found.facts.name} is not running. Start it: virsh pool-start ${found.facts.uuid}`);
   }
-  const existed = found || (await context.host.run(script('[ -d "$1" ]', folder))).code === 0;
+  const existed = found || (await folderExists(context, folder));
   const uuid = found?.facts.uuid ?? poolUuid(folder, existed ? "found" : "made");
   const name = tag("name", {}, `keelson-${digestOf(folder).slice(0, 8)}`);
   const definition = tag(
@@ -113,8 +117,8 @@ async function leave({ deploymentId, folder, claim }: PoolInputs & PoolOutputs, 
   const virsh = new Virsh(context);
   const found = await Pool.find(context, folder, true);
   if (!found) return;
-  // One of ours that is stopped is either a failed create or an interrupted delete. If it cannot start, it is empty.
-  const pool = found.facts.active ? found : await startPool(context, folder, found).catch(() => found);
+  const stopped = !found.facts.active && (await folderExists(context, folder));
+  const pool = stopped ? await startPool(context, folder, found) : found;
   if (pool.facts.active) {
     const claims = claimsAmong(await pool.volumes()).filter(
       (held) => held.kind === "pool" && held.deployment === deploymentId,
@@ -129,6 +133,7 @@ async function leave({ deploymentId, folder, claim }: PoolInputs & PoolOutputs, 
   Pool.forget(context, folder);
   if (active) await virsh.run(["pool-destroy", uuid]);
   // This is only rmdir, so it fails rather than take anything along.
-  if (uuid === poolUuid(folder, "made")) await virsh.ask(["pool-delete", uuid]);
+  if (uuid === poolUuid(folder, "made") && (await folderExists(context, folder)))
+    await virsh.run(["pool-delete", uuid]);
   await virsh.run(["pool-undefine", uuid]);
 }
