@@ -33,7 +33,7 @@ export function declareRunSteps(steps: readonly RunStep[], target: RunTarget): p
     // A changed address or key is an update, which must not run the step again.
     const args = { connection, create: command, update: "true", triggers: [command, target.incarnation] };
     const options = { parent: target.parent, dependsOn: [declared.at(-1) ?? target.after] };
-    declared.push(new (remote().Command)(`${target.name}-${name}`, args, options));
+    declared.push(new (remote().Command)(`${target.name}.${name}`, args, options));
   }
   return declared;
 }

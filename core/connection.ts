@@ -93,9 +93,11 @@ function targetOf(url: URL): SshTarget {
   if (url.password) {
     throw new InvalidValue("holds a password", "Take it out, and give `password: { secret: name }` instead.");
   }
+  // Unlike decodeURIComponent, this leaves a stray percent sign as it is.
+  const user = new URLSearchParams(`user=${url.username.replaceAll("+", "%2B").replaceAll("&", "%26")}`).get("user");
   return {
     host: url.hostname.replace(/^\[|\]$/g, ""),
     port: url.port ? Number(url.port) : undefined,
-    user: url.username ? decodeURIComponent(url.username) : undefined,
+    user: user || undefined,
   };
 }

@@ -125,7 +125,7 @@ export class Report {
     if (this.seen.has(key)) return;
     this.seen.add(key);
     const isSecret = this.secret.has(JSON.stringify(path));
-    const hidden = isSecret || /password/i.test(String(path.at(-1))) || /holds a password/.test(problem);
+    const hidden = isSecret || /pas+w|privatekey|token/i.test(String(path.at(-1))) || /holds a password/.test(problem);
     list.push({
       path: formatPath(path),
       value: hidden || isPrivateKey(JSON.stringify(value ?? "")) ? undefined : value,

@@ -1,6 +1,6 @@
 import { isIpv6, overlaps, prefixOf } from "../../core/addresses";
 import { parseLibvirtUri } from "../../core/connection";
-import { own } from "../../core/objects";
+import { own, required } from "../../core/objects";
 import type { Report } from "../mistakes";
 import { forHost, type ResolvedVm, type Stack, virtualMachines } from "../model";
 import type { KvmHostSpec } from "../schema/kvm";
@@ -27,7 +27,7 @@ export function checkKvm(stack: Stack, report: Report): void {
     machine.nics.forEach((nic, index) => {
       const network = own(stack.networks, nic.network);
       if (!network) return;
-      checkNic(machine, index, host, network, report);
+      checkNic(machine, index, host, stack, report);
       if (network.subnet) refuseOverlap(nic.network, network.subnet, onHost, report);
     });
   }
@@ -60,9 +60,10 @@ function checkNetwork(name: string, { mode, bridge, subnet }: NetworkSpec, stack
   }
 }
 
-function checkNic(machine: ResolvedVm, index: number, host: KvmHostSpec, network: NetworkSpec, report: Report): void {
+function checkNic(machine: ResolvedVm, index: number, host: KvmHostSpec, stack: Stack, report: Report): void {
   const name = machine.nics[index]?.network ?? "";
   const at = [...machine.pathOf("networks"), index];
+  const network = required(stack.networks, name);
   const { mode } = network;
   if (mode === "existing" && !forHost(network.bridge, machine.host)) {
     const fix = `Name the bridge that ${machine.host} has on this network, such as br0.`;
@@ -70,6 +71,12 @@ function checkNic(machine: ResolvedVm, index: number, host: KvmHostSpec, network
   }
   if ((mode === "nat" || mode === "isolated") && parseLibvirtUri(host.uri).scope === "session") {
     report.mistake(at, name, `qemu:///session cannot make a ${mode} network`, "Use mode: user, or qemu:///system.");
+  }
+  if (
+    mode === "user" &&
+    machine.nics.slice(0, index).some((earlier) => stack.networks[earlier.network]?.mode === "user")
+  ) {
+    report.mistake(at, name, "a machine can have only one user-mode network", "Remove one.");
   }
   if (index === 0 && mode === "isolated" && !network.subnet && machine.wait && machine.power === "on") {
     const fix = `Give ${name} a subnet, so that its host has an address there; or put another network first.`;

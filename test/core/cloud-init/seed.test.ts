@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "yaml";
+import { seedImage } from "../../../core/cloud-init/iso";
+import { networkConfig } from "../../../core/cloud-init/network";
+import { readUserData, renderSeed } from "../../../core/cloud-init/seed";
+import { EXAMPLES } from "../../support/stacks";
+
+const facts = {
+  ...{ instanceId: "i-1", hostname: "web", user: "ops", sshKeys: ["user key"], deployPublicKey: "deploy key" },
+  ...{ hostKey: { publicKey: "public", privateKey: "private" }, guestAgent: "qemu-guest-agent", dataDisks: [] },
+  nics: [{ network: "lan", mac: "52:54:00:12:34:56" }],
+};
+const configWith = (userData: string) => parse(renderSeed({ ...facts, userData }).userData, { version: "1.1" });
+
+describe("a guest's seed", () => {
+  it("adds the user's lists to ours", () => {
+    const config = configWith(readFileSync(join(EXAMPLES, "files/first.yaml"), "utf8"));
+    assert.deepEqual(
+      config.users.map(({ name }: any) => name),
+      ["ops", "guest"],
+    );
+    assert.deepEqual(config.users[0].ssh_authorized_keys, ["user key", "deploy key"]);
+    assert.deepEqual(
+      [config.runcmd[0].at(-1), config.runcmd[1]],
+      ["qemu-guest-agent", ["touch", "/var/tmp/first-boot"]],
+    );
+    assert.equal(
+      config.write_files[0].content,
+      'Добро пожаловать: "quotes", $dollars, `ticks` and a | pipe stay as typed.\n',
+    );
+  });
+
+  it("folds a second entry for the login user into the first, so that the deploy key stays", () => {
+    const { users } = configWith("users: [default, {name: ops, shell: /bin/zsh, ssh_authorized_keys: [more]}]");
+    assert.deepEqual(
+      [users[0].shell, users[0].ssh_authorized_keys, users[1]],
+      ["/bin/zsh", ["user key", "deploy key", "more"], "default"],
+    );
+  });
+
+  it("reads scalars as cloud-init does", () => {
+    assert.deepEqual(readUserData("a: [yes, off, y, n, 0644, 08, 1e3, 2026-01-01]").a, [
+      true,
+      false,
+      "y",
+      "n",
+      420,
+      "08",
+      "1e3",
+      "2026-01-01",
+    ]);
+  });
+
+  it("refuses what it cannot merge, or what would lock us out", () => {
+    assert.throws(() => readUserData("#!/bin/sh\necho"), /only a plain #cloud-config/);
+    assert.throws(() => readUserData("ssh_keys: {}"), /makes each guest's host key/);
+    assert.throws(() => readUserData("users: ops"), /not a list/);
+    assert.throws(() => readUserData("a: [1"), /not YAML/);
+  });
+
+  it("is the same bytes for the same facts", () => {
+    assert.ok(seedImage(renderSeed(facts)).equals(seedImage(renderSeed(structuredClone(facts)))));
+  });
+});
+
+describe("a guest's network configuration", () => {
+  it("matches NICs by MAC, asks for leases by MAC, and routes through the primary alone", () => {
+    const primary = { network: "a", mac: "52:00:00:00:00:01", address: "192.0.2.11/24", gateway: "192.0.2.1" };
+    const second = { network: "b", mac: "52:00:00:00:00:02" };
+    const third = { network: "c", mac: "52:00:00:00:00:03", address: "198.51.100.2/24", gateway: "198.51.100.1" };
+    const [a, b, c] = Object.values<any>((networkConfig([primary, second, third]) as any).ethernets);
+
+    assert.deepEqual(
+      [a.match, a.dhcp4, a.routes],
+      [{ macaddress: primary.mac }, false, [{ to: "0.0.0.0/0", via: "192.0.2.1" }]],
+    );
+    assert.deepEqual(
+      [b["dhcp-identifier"], b["dhcp4-overrides"], c.routes],
+      ["mac", { "use-routes": false }, undefined],
+    );
+  });
+});

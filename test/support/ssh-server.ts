@@ -1,0 +1,53 @@
+import { spawn } from "node:child_process";
+import { connect, createServer } from "node:net";
+import { Server, utils } from "ssh2";
+import { generateKeyPair } from "../../provider/ssh/keygen";
+import { listen } from "./web";
+
+/** An SSH server on loopback that runs commands in this machine's `sh`, with OpenSSH's limit of ten sessions. */
+export async function sshServer(accepts: {
+  key?: string;
+  password?: string;
+  method?: "password" | "keyboard-interactive";
+}) {
+  const hostKey = generateKeyPair("host");
+  const seen = { connections: 0, failedPasswords: 0, mostSessions: 0, users: [] as string[], forwards: [] as number[] };
+  const methods: any = ["publickey", ...(accepts.method ? [accepts.method] : [])];
+  const server = new Server({ hostKeys: [hostKey.privateKey] }, (client) => {
+    let sessions = 0;
+    seen.connections++;
+    client.on("error", () => {});
+    client.on("authentication", (attempt) => {
+      const judge = (password?: string) =>
+        password === accepts.password ? attempt.accept() : (seen.failedPasswords++, attempt.reject(methods));
+      seen.users.push(attempt.username);
+      if (attempt.method === "publickey" && accepts.key) {
+        return attempt.key.data.equals((utils.parseKey(accepts.key) as any).getPublicSSH())
+          ? attempt.accept()
+          : attempt.reject(methods);
+      }
+      if (attempt.method !== accepts.method) return attempt.reject(methods);
+      if (attempt.method === "password") return judge(attempt.password);
+      if (attempt.method === "keyboard-interactive") attempt.prompt("Password: ", ([answer]) => judge(answer));
+    });
+    client.on("tcpip", (accept, _reject, { destPort }) => {
+      const [channel, socket] = [accept(), connect(destPort, "127.0.0.1").on("error", () => {})];
+      seen.forwards.push(destPort);
+      channel.pipe(socket).pipe(channel);
+    });
+    client.on("session", (accept, reject) => {
+      if (sessions === 10) return reject();
+      seen.mostSessions = Math.max(seen.mostSessions, ++sessions);
+      const session = accept().on("close", () => sessions--);
+      session.on("exec", (start, _refuse, { command }) => {
+        if (command === "hang-up") return client.end();
+        const [channel, child] = [start(), spawn("sh", ["-c", command])];
+        channel.on("close", () => child.kill()).pipe(child.stdin.on("error", () => {}));
+        child.stdout.pipe(channel, { end: false });
+        child.stderr.pipe(channel.stderr, { end: false });
+        child.on("close", (code) => (channel.exit(code ?? 1), channel.end()));
+      });
+    });
+  });
+  return { ...(await listen(createServer((socket) => server.injectSocket(socket)))), hostKey: hostKey.publicKey, seen };
+}
