@@ -18,6 +18,8 @@ export interface DomainFacts extends Hardware {
   readonly rootPath: string;
   readonly seedPath: string;
   readonly consolePath: string;
+  /** Where the guest agent's socket goes. By default libvirt chooses. */
+  readonly agentPath?: string;
 }
 
 /** The definition of a new domain. */
@@ -40,7 +42,12 @@ export function domainXml(facts: DomainFacts): string {
         diskTag(facts.seedPath, "vdb", SEED_SERIAL),
         tag("controller", { type: "usb", model: "none" }),
         tag("serial", { type: "pty" }, tag("log", { file: facts.consolePath, append: "off" })),
-        tag("channel", { type: "unix" }, tag("target", { type: "virtio", name: "org.qemu.guest_agent.0" })),
+        tag(
+          "channel",
+          { type: "unix" },
+          facts.agentPath !== undefined && tag("source", { mode: "bind", path: facts.agentPath }),
+          tag("target", { type: "virtio", name: "org.qemu.guest_agent.0" }),
+        ),
         tag("rng", { model: "virtio" }, tag("backend", { model: "random" }, "/dev/urandom")),
         // No one sees this screen, but Debian's GRUB reboots in a loop on a PC that has none.
         facts.arch === "amd64" && tag("video", {}, tag("model", { type: "vga" })),

@@ -24,6 +24,8 @@ export type KvmPlan = VmPlan<KvmPlacement, KvmAttachment>;
 /** A guest whose first writes fail is paused by QEMU, and would only time out. */
 const LEAST_FREE_BYTES = 64 * MIB;
 
+const LONGEST_SOCKET_PATH = 103;
+
 const bases = perHost(() => new Map<string, Promise<VolumeFacts[]>>());
 
 async function baseFacts(context: Context, pool: Pool, base: string): Promise<VolumeFacts> {
@@ -71,14 +73,18 @@ export async function buildDomain(
   const names = machineVolumes(mark.deployment, plan.hostname, mark.generation);
   const own = ownVolumes(context, plan);
   const { format } = await baseFacts(context, pool, base);
+  const { scope } = parseLibvirtUri(context.config.uri ?? "qemu:///system");
   // SELinux lets libvirt's log daemon write only to its own folder.
-  const confined = facts.selinux && parseLibvirtUri(context.config.uri ?? "qemu:///system").scope === "system";
+  const confined = facts.selinux && scope === "system";
+  // A session's own place for it, deep in the home folder, soon passes the limit on a socket's path.
+  const agentPath = pool.pathOf(`${uuid.slice(0, 13)}.sock`);
   const xml = domainXml({
     ...plan,
     accelerator: acceleratorFor(facts, plan.arch, plan.placement.emulate),
     rootPath: pool.pathOf(names.root),
     seedPath: pool.pathOf(names.seed),
     consolePath: confined ? `/var/log/libvirt/qemu/${names.console}` : pool.pathOf(names.console),
+    agentPath: scope === "session" && Buffer.byteLength(agentPath) <= LONGEST_SOCKET_PATH ? agentPath : undefined,
   });
   const outdated = own.filter((volume) => volume !== names.root && volume !== names.console);
   const upload = pool.upload(names.seed);
