@@ -45,7 +45,7 @@ export async function takeDown(location: StackLocation, options: DeployOptions):
   return { workspace, code: await operate(workspace, "destroy", options.pulumiArgs, runProgram) };
 }
 
-/** What must hold, or be written, before anything changes. A step throws `UserError` to stop the run. */
+/** What must hold before anything changes. A step throws `UserError` to stop the run. */
 async function preflight(_stack: Stack, _workspace: Workspace): Promise<void> {}
 
 /** The arguments that make `pulumi up` enforce policies. */

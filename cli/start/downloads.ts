@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/errors";
+import { checksumsUrl, K0S_RELEASES } from "../../core/k0s/release";
 import { probe } from "../../provider/http";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
@@ -22,8 +23,8 @@ export async function firstUnreachable({ file }: StackLocation): Promise<string 
 
 function downloadsOf({ images, clusters }: Stack): string[] {
   const releases = Object.values(clusters).flatMap((cluster) =>
-    cluster.kind === "k0s"
-      ? `https://github.com/k0sproject/k0s/releases/download/${cluster.version}/sha256sums.txt`
+    cluster.kind === "k0s" && cluster.version && !cluster.binary
+      ? checksumsUrl(cluster.mirror ?? K0S_RELEASES, cluster.version)
       : [],
   );
   return [...Object.values(images).flatMap(({ url }) => url ?? []), ...releases];

@@ -24,7 +24,7 @@ async function start(flags: { offline?: boolean }): Promise<void> {
   if (unreachable) say(unreachable);
   if (offline) say("Bringing up the offline stack, from package mirrors alone.");
 
-  const stack = offline ? locateStack(await writeOfflineStack(dev)) : dev;
+  const stack = offline ? locateStack(writeOfflineStack(dev)) : dev;
   await installHypervisor(offline ? hostArch : "amd64", offline ? missingBuildPackages(hostArch) : []);
   const { code, workspace } = await bringUp(stack, { local: true, offline, pulumiArgs: PULUMI_ARGS });
   process.exitCode = code;

@@ -4,7 +4,6 @@ import { stringify } from "yaml";
 import { isRecord, mapValues } from "../../core/objects";
 import type { Architecture } from "../../core/resources/image";
 import { sourceFromFile } from "../../stack/source-file";
-import { capture } from "../engine/programs";
 import type { StackLocation } from "../engine/stack-location";
 import { say } from "../terminal";
 
@@ -12,14 +11,10 @@ export const hostArch: Architecture = process.arch === "arm64" ? "arm64" : "amd6
 
 const HEADING = "# `npm start` writes this file from Pulumi.dev.yaml each time that it starts offline.\n";
 
-export interface LocalK0s {
-  readonly binary: string;
-  readonly version: string;
-}
-
 /** Writes Pulumi.offline.yaml beside the dev stack, and gives its path. */
-export async function writeOfflineStack(dev: StackLocation): Promise<string> {
-  const k0s = await localK0s();
+export function writeOfflineStack(dev: StackLocation): string {
+  const { K0S_BINARY, INIT_CWD = "." } = process.env;
+  const k0s = K0S_BINARY ? resolve(INIT_CWD, K0S_BINARY) : undefined;
   if (!k0s) say("It has no cluster: k0s is on no package mirror. Set K0S_BINARY to a k0s that you have, to get one.");
   const config = offlineConfig(sourceFromFile(dev.file).config, k0s);
   const file = join(dev.root, "Pulumi.offline.yaml");
@@ -28,23 +23,16 @@ export async function writeOfflineStack(dev: StackLocation): Promise<string> {
 }
 
 /** A stack's configuration with built images, and with its clusters only if there is a k0s to run them. */
-export function offlineConfig(config: Readonly<Record<string, unknown>>, k0s?: LocalK0s): Record<string, unknown> {
+function offlineConfig(config: Readonly<Record<string, unknown>>, k0s?: string): Record<string, unknown> {
   const entries = (key: string): Record<string, unknown> => (isRecord(config[key]) ? config[key] : {});
   // Add-ons need chart repositories and image registries.
   const bare = (cluster: unknown): object => {
-    const { addons, charts, manifests, ...rest } = isRecord(cluster) ? cluster : {};
-    return { ...rest, ...k0s };
+    const { version, addons, charts, manifests, ...rest } = isRecord(cluster) ? cluster : {};
+    return { ...rest, binary: k0s };
   };
   return {
     ...config,
     "keelson:images": mapValues(entries("keelson:images"), () => ({ build: "debian", arch: hostArch })),
     "keelson:clusters": k0s && mapValues(entries("keelson:clusters"), bare),
   };
-}
-
-async function localK0s(): Promise<LocalK0s | undefined> {
-  const { K0S_BINARY, INIT_CWD = "." } = process.env;
-  if (!K0S_BINARY) return undefined;
-  const binary = resolve(INIT_CWD, K0S_BINARY);
-  return { binary, version: (await capture([binary, "version"])).trim() };
 }

@@ -25,13 +25,19 @@ describe("npm start's stacks", () => {
     assert.deepEqual(warnings, []);
   });
 
-  it("offline builds its image, and says why it has no cluster", async () => {
+  it("offline builds its image, and says why it has no cluster", () => {
     delete process.env.K0S_BINARY;
-    const { stack, images, clusters } = read(await writeOfflineStack(dev()));
+    const { stack, images, clusters } = read(writeOfflineStack(dev()));
     assert.equal(stack, "offline");
     assert.deepEqual(images.debian.build, { release: "bookworm", packages: [] });
     assert.deepEqual(clusters, {});
     assert.match(messages[0]!, /K0S_BINARY/);
+  });
+
+  it("offline has a cluster when there is a k0s binary", () => {
+    process.env.K0S_BINARY = folder.write("k0s", "#!/bin/sh\n");
+    const { binary, version, controllers } = read(writeOfflineStack(dev())).clusters.dev;
+    assert.deepEqual([binary, version, controllers], [process.env.K0S_BINARY, undefined, ["dev"]]);
   });
 
   it("names the download that cannot be had", async () => {
