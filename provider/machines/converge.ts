@@ -17,6 +17,8 @@ import { restartInto } from "./staged";
 /** A guest that an interrupted run set up, perhaps from other inputs. */
 const UNKNOWN_SETTINGS = { network: "", disks: "", password: "unknown", sshKeys: [], mounts: [] };
 
+const UNWAITED_SECONDS = 5;
+
 /** One create or update of a machine: inspects the VM, then does whatever is still to do. */
 export class Convergence<Placement, Attachment, Seen extends SeenVm> {
   private identity: MachineIdentity;
@@ -140,22 +142,35 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
   private async convergeGuest(restartFollows: boolean): Promise<void> {
     const { driver, attempt, inputs, olds, plan } = this;
     const guest = new Guest(attempt, driver, inputs, plan);
-    const lags = !sameValue(this.held, this.wanted);
-    let reached: Reached | undefined;
-    if (lags) {
-      const { shell } = this.accept(await guest.reach(this.formerPlan()));
-      await changeGuest(attempt, { shell, inputs, plan, held: this.held, restartFollows });
-      this.booted ||= !restartFollows && this.held.network !== this.wanted.network;
-      if (this.booted || restartFollows) shell.disconnect();
-    }
+    const changed = !sameValue(this.held, this.wanted) && (await this.changeSettings(guest, restartFollows));
     if (restartFollows && !inputs.stageRestarts) await this.restart();
+
     const unproven = this.booted || (!this.mark.adopted && !(olds?.ready && olds.wait));
-    if (inputs.wait && unproven && !(lags && restartFollows && inputs.stageRestarts)) {
-      reached = this.accept(await guest.reach());
-    }
-    this.held = this.wanted;
+    // Its new address may come only with the restart that its cluster has yet to make.
+    const inTransit = changed && restartFollows && inputs.stageRestarts;
+    const reached = inputs.wait && unproven && !inTransit ? this.accept(await guest.reach()) : undefined;
+    if (changed) this.held = this.wanted;
     const known = reached ? [reached.address, ...this.addresses] : this.addresses;
     this.addresses = await guest.addresses(known, inputs.wait || !this.built);
+  }
+
+  /** Says whether it did: a guest that is not to be waited for gets one short chance. */
+  private async changeSettings(guest: Guest<Placement, Attachment>, restartFollows: boolean): Promise<boolean> {
+    const { attempt, inputs, plan, held, wanted } = this;
+    const reached = await guest
+      .reach(this.formerPlan(), inputs.wait ? undefined : UNWAITED_SECONDS)
+      .catch((error: unknown) => {
+        if (inputs.wait || attempt.signal.aborted) throw error;
+        attempt.warn(
+          "the guest does not answer, so what changes inside it is still to do. Set wait: true to wait for it.",
+        );
+      });
+    if (!reached) return false;
+    const { shell } = this.accept(reached);
+    await changeGuest(attempt, { shell, inputs, plan, held, restartFollows });
+    this.booted ||= !restartFollows && held.network !== wanted.network;
+    if (this.booted || restartFollows) shell.disconnect();
+    return true;
   }
 
   private async restart(): Promise<void> {

@@ -15,8 +15,8 @@ import { fixedAddress } from "./plan";
 const AWAIT_CLOUD_INIT = `tries=0
 until [ -e /run/cloud-init/result.json ]; do
   tries=$((tries + 1))
-  [ $tries -le 10 ] || { echo "SSH answers, and cloud-init is still running" >&2; exit 1; }
-  sleep 0.5
+  [ $tries -le 20 ] || { echo "SSH answers, and cloud-init is still running" >&2; exit 1; }
+  sleep 1
 done
 cat /run/cloud-init/status.json`;
 
@@ -38,12 +38,12 @@ export class Guest<Placement, Attachment> {
   ) {}
 
   /** Waits for SSH and cloud-init. `before` is where a guest that lags behind its plan may still be. */
-  reach(before?: VmPlan<Placement, Attachment>): Promise<Reached> {
+  reach(before?: VmPlan<Placement, Attachment>, timeoutSeconds = this.inputs.bootTimeoutSeconds): Promise<Reached> {
     const { context, inputs } = this;
-    const wait = { what: "SSH and cloud-init", timeoutSeconds: inputs.bootTimeoutSeconds, signal: context.signal };
+    const wait = { what: "SSH and cloud-init", timeoutSeconds, signal: context.signal };
     return context.step(`wait for ${inputs.name} to boot`, async () => {
       try {
-        return await poll({ ...wait, intervalMs: 500 }, () => this.tryAll(before ? [before, this.plan] : [this.plan]));
+        return await poll(wait, () => this.tryAll(before ? [before, this.plan] : [this.plan]));
       } catch (error) {
         context.signal.throwIfAborted();
         const seen = await this.driver.explainSilence(context, this.plan).catch(messageOf);
@@ -87,7 +87,7 @@ export class Guest<Placement, Attachment> {
     const credentials = { user: inputs.user, hostKey, privateKey: adopted ? undefined : inputs.deployKey.privateKey };
     const shell = context.connect(guestLogin(primary, address, context.config, credentials), inputs.name);
     // An adopted guest may have no cloud-init at all.
-    const status = await shell.output(adopted ? ["echo", "{}"] : script(AWAIT_CLOUD_INIT), { timeoutSeconds: 30 });
+    const status = await shell.output(adopted ? ["echo", "{}"] : script(AWAIT_CLOUD_INIT), { timeoutSeconds: 60 });
     return { shell, address, ...readStatus(status) };
   }
 
