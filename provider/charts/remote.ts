@@ -24,7 +24,7 @@ export interface ChartPin {
 }
 
 export interface PinOptions extends HttpOptions {
-  readonly lock?: LockFile;
+  readonly lock?: Pick<LockFile, "get" | "set">;
   /** Asks the repository again, and moves the pin. */
   readonly update?: boolean;
 }
