@@ -15,9 +15,8 @@ import { LockFile } from "../../provider/local/lock-file";
 import type { Stack } from "../../stack/model";
 import { planCluster } from "../../stack/resolve/workloads";
 import { MASK } from "../../stack/secrets";
+import type { RenderedFile } from "./files";
 import { templateRelease } from "./helm";
-
-export type RenderedFile = readonly [path: string, text: string];
 
 const helmRuns = new Limiter(availableParallelism());
 

@@ -1,0 +1,51 @@
+import { parseLibvirtUri } from "../../core/connection";
+import { domainXml } from "../../core/libvirt/domain";
+import { dataVolume, diskSerial, machineVolumes, SESSION_POOL_FOLDER, SYSTEM_POOL_FOLDER } from "../../core/libvirt/volumes";
+import { nameOnHost } from "../../core/names";
+import { required } from "../../core/objects";
+import type { KvmAttachment } from "../../core/resources/kvm";
+import { forHost, type ResolvedVm, type Stack } from "../../stack/model";
+import type { KvmHostSpec } from "../../stack/schema/kvm";
+import type { MachineRenderer } from "./machines";
+
+export const kvmRenderer: MachineRenderer = {
+  guestAgent: "qemu-guest-agent",
+
+  locateDisk(disk, machine, deployment, stack) {
+    const volume = dataVolume(deployment, machine.name, disk);
+    return { path: `${poolFolder(machine, stack)}/${volume}`, device: `/dev/disk/by-id/virtio-${diskSerial(volume)}` };
+  },
+
+  definition({ machine, vmName, uuid, deployment, dataDisks }, stack) {
+    const { name, generation, host } = machine;
+    const folder = poolFolder(machine, stack);
+    const volumes = machineVolumes(deployment, name, generation);
+    const xml = domainXml({
+      ...machine,
+      ...{ vmName, uuid, dataDisks },
+      mark: { project: stack.project, stack: stack.stack, name, deployment, nonce: deployment, generation },
+      accelerator: hostOf(machine, stack).emulate ? "qemu" : "kvm",
+      nics: machine.nics.map((nic) => ({ ...nic, attachment: attachmentOf(nic.network, host, stack) })),
+      rootPath: `${folder}/${volumes.root}`,
+      seedPath: `${folder}/${volumes.seed}`,
+      consolePath: `${folder}/${volumes.console}`,
+    });
+    return ["domain.xml", xml];
+  },
+};
+
+function hostOf(machine: ResolvedVm, stack: Stack): KvmHostSpec {
+  return required(stack.hosts, machine.host) as KvmHostSpec;
+}
+
+function poolFolder(machine: ResolvedVm, stack: Stack): string {
+  const { pool, uri } = hostOf(machine, stack);
+  return pool.path ?? (parseLibvirtUri(uri).scope === "system" ? SYSTEM_POOL_FOLDER : `~/${SESSION_POOL_FOLDER}`);
+}
+
+function attachmentOf(name: string, host: string, stack: Stack): KvmAttachment {
+  const { mode, bridge } = required(stack.networks, name);
+  if (mode === "user") return { kind: "user" };
+  if (mode === "existing") return { kind: "bridge", bridge: forHost(bridge, host) ?? "" };
+  return { kind: "network", network: nameOnHost(stack, name) };
+}

@@ -1,0 +1,66 @@
+import { renderSeed, type Seed } from "../../core/cloud-init/seed";
+import { toCloudYaml } from "../../core/cloud-init/yaml";
+import { late } from "../../core/kubernetes/late";
+import { machineUuid, nameOnHost } from "../../core/names";
+import type { AttachedDisk } from "../../core/resources/machine";
+import { isLost, type ResolvedVm, type Stack, virtualMachines } from "../../stack/model";
+import { MASK } from "../../stack/secrets";
+import { esxiRenderer } from "./esxi";
+import type { RenderedFile } from "./files";
+import { kvmRenderer } from "./kvm";
+
+/** A machine with what it would get when it is created. */
+export interface MachineDraft {
+  readonly machine: ResolvedVm;
+  readonly vmName: string;
+  readonly uuid: string;
+  readonly deployment: string;
+  readonly dataDisks: readonly AttachedDisk[];
+  readonly seed: Seed;
+}
+
+/** One hypervisor's part in rendering. */
+export interface MachineRenderer {
+  readonly guestAgent: string;
+  locateDisk(disk: string, machine: ResolvedVm, deployment: string, stack: Stack): Pick<AttachedDisk, "path" | "device">;
+  definition(draft: MachineDraft, stack: Stack): RenderedFile;
+}
+
+/** Stands for the random id in a stack's state, from which volume names and UUIDs derive. */
+const DEPLOYMENT = "000000000000";
+
+/** Each machine's cloud-config, network config, and domain XML or VMX. */
+export function renderMachines(stack: Stack): RenderedFile[] {
+  const present = virtualMachines(stack).filter((machine) => !isLost(stack, machine));
+  return present.flatMap((machine) => {
+    const renderer = machine.kind === "kvm" ? kvmRenderer : esxiRenderer;
+    const draft = draftOf(machine, renderer, stack);
+    const files: RenderedFile[] = [
+      ["cloud-config.yaml", draft.seed.userData],
+      ["network-config.yaml", toCloudYaml(draft.seed.networkConfig)],
+      renderer.definition(draft, stack),
+    ];
+    return files.map(([name, text]): RenderedFile => [`machines/${machine.name}/${name}`, text]);
+  });
+}
+
+function draftOf(machine: ResolvedVm, renderer: MachineRenderer, stack: Stack): MachineDraft {
+  const dataDisks = Object.entries(machine.dataDisks).map(([name, { size, mount, filesystem }]) => ({
+    ...{ name, sizeMiB: size, mount, filesystem },
+    ...renderer.locateDisk(name, machine, DEPLOYMENT, stack),
+  }));
+  const seed = renderSeed({
+    ...stack.access,
+    passwordHash: stack.access.passwordHash && MASK,
+    instanceId: late("instance id"),
+    hostname: machine.name,
+    deployPublicKey: late("deploy key"),
+    hostKey: { publicKey: late("host key"), privateKey: MASK },
+    guestAgent: renderer.guestAgent,
+    nics: machine.nics,
+    dataDisks,
+    userData: machine.userData,
+  });
+  const identity = { vmName: nameOnHost(stack, machine.name), uuid: machineUuid(DEPLOYMENT, machine.name) };
+  return { machine, ...identity, deployment: DEPLOYMENT, dataDisks, seed };
+}
