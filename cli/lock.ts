@@ -1,28 +1,27 @@
 import { join } from "node:path";
 import { UserError } from "../core/errors";
+import { K0S_RELEASES } from "../core/k0s/release";
 import { lockKeyOf } from "../core/kubernetes/charts";
 import { releasesOf } from "../core/kubernetes/workloads";
+import { sameValue } from "../core/objects";
 import { lockFileName } from "../core/paths";
-import { LOCK_SECTION, pinChart } from "../provider/charts/remote";
+import { pinChart } from "../provider/charts/remote";
 import { digestOfImage, lockKeyOf as imageKeyOf } from "../provider/images/pin";
+import { releaseDigests } from "../provider/k0s/files";
 import { LockFile } from "../provider/local/lock-file";
 import type { Stack, StackSource } from "../stack/model";
 import { readStack } from "../stack/read";
 import { imageSourceOf } from "../stack/resolve/images";
+import { k0sClusters } from "../stack/resolve/k0s";
 import { planCluster } from "../stack/resolve/workloads";
 import { MASK } from "../stack/secrets";
 import { withSecrets } from "./secrets";
-
-interface Pin {
-  readonly version?: string;
-  readonly digest: string;
-}
 
 /** Something that belongs in the lock file. */
 interface Pinnable {
   readonly section: string;
   readonly key: string;
-  pin(): Promise<Pin>;
+  pin(): Promise<unknown>;
 }
 
 export interface LockResult {
@@ -40,13 +39,14 @@ export async function lockStack(source: StackSource, update: boolean): Promise<L
   const stack = needsSecrets ? readStack(await withSecrets(source)) : masked;
 
   const lock = new LockFile(join(stack.root, lockFileName(stack.stack)));
-  const all = [...imagesOf(stack, lock, update), ...chartsOf(stack, lock, update)];
+  const all = [...imagesOf(stack, lock, update), ...k0sOf(stack, lock, update), ...chartsOf(stack, lock, update)];
   const wanted = [...new Map(all.map((item) => [item.key, item])).values()];
   const outcomes = await Promise.all(
     wanted.map(async ({ section, key, pin }) => {
-      const before = lock.get<Pin>(section, key);
+      const before = lock.get<object>(section, key);
       try {
-        return { line: describe(key, before, await pin()) };
+        await pin();
+        return { line: describe(key, before, lock.get<object>(section, key) ?? {}) };
       } catch (error) {
         if (error instanceof UserError) return { failure: error.message };
         throw error;
@@ -55,8 +55,11 @@ export async function lockStack(source: StackSource, update: boolean): Promise<L
   );
   const failures = outcomes.flatMap(({ failure }) => failure ?? []);
   if (failures.length === 0) {
-    for (const section of ["images", LOCK_SECTION]) {
-      lock.keepOnly(section, wanted.filter((item) => item.section === section).map(({ key }) => key));
+    for (const section of ["images", "k0s", "charts"]) {
+      lock.keepOnly(
+        section,
+        wanted.filter((item) => item.section === section).map(({ key }) => key),
+      );
     }
   }
   return { path: lock.path, lines: outcomes.flatMap(({ line }) => line ?? []), failures };
@@ -70,17 +73,32 @@ function imagesOf(stack: Stack, lock: LockFile, update: boolean): Pinnable[] {
   });
 }
 
+function k0sOf(stack: Stack, lock: LockFile, update: boolean): Pinnable[] {
+  return k0sClusters(stack).flatMap(({ cluster: { version, binary, mirror = K0S_RELEASES } }) =>
+    version && !binary
+      ? [{ section: "k0s", key: version, pin: () => releaseDigests(version, mirror, { lock, update }) }]
+      : [],
+  );
+}
+
 function chartsOf(stack: Stack, lock: LockFile, update: boolean): Pinnable[] {
   return Object.keys(stack.clusters).flatMap((name) => {
     const { workloads, access } = planCluster(stack, name);
     return releasesOf(workloads).flatMap(({ chart }) =>
-      "path" in chart ? [] : [{ section: LOCK_SECTION, key: lockKeyOf(chart), pin: () => pinChart(chart, access, { lock, update }) }],
+      "path" in chart
+        ? []
+        : [{ section: "charts", key: lockKeyOf(chart), pin: () => pinChart(chart, access, { lock, update }) }],
     );
   });
 }
 
-function describe(key: string, before: Pin | undefined, after: Pin): string {
-  const short = ({ version, digest }: Pin): string => [version, digest.slice(0, "sha256:".length + 12)].join(" ").trim();
+function describe(key: string, before: object | undefined, after: object): string {
+  const short = (pin: object): string =>
+    Object.entries(pin)
+      .flatMap(([field, value]) => (field === "repository" ? [] : String(value).replace(/^(sha\d+:.{12}).*/, "$1")))
+      .join(" ");
   if (!before) return `added  ${key}  ${short(after)}`;
-  return before.digest === after.digest ? `kept   ${key}  ${short(after)}` : `moved  ${key}  ${short(before)} -> ${short(after)}`;
+  return sameValue(before, after)
+    ? `kept   ${key}  ${short(after)}`
+    : `moved  ${key}  ${short(before)} -> ${short(after)}`;
 }

@@ -7,6 +7,8 @@ import { StackMistakes } from "../stack/mistakes";
 // prettier-ignore
 const COMMANDS = [
   "check",
+  "render",
+  "lock",
   "up",
   "down",
   "pulumi",

@@ -8,6 +8,8 @@ import { KeelsonProvider } from "./resource";
 
 const providerModule = lazy<typeof import("@pulumi/kubernetes/provider")>(__filename, "@pulumi/kubernetes/provider");
 
+const LEADS_NOWHERE = JSON.stringify({ apiVersion: "v1", kind: "Config" });
+
 type Given = "name" | "kind" | "endpoint" | "kubeconfig" | "facts" | "identityFor";
 
 export interface ClusterAccessArgs extends Pick<ClusterAccess, Given> {
@@ -26,15 +28,13 @@ export interface ClusterAccessArgs extends Pick<ClusterAccess, Given> {
 /** The providers are made on first use, so a cluster with nothing on it needs no Kubernetes plugin. */
 export function clusterAccess(args: ClusterAccessArgs): ClusterAccess {
   const { name, kind, endpoint, facts, identityFor, ready, parent } = args;
-  const kubeconfig = pulumi.secret(args.kubeconfig.apply((text) => refuseEmpty(name, "kubeconfig", text)));
+  const kubeconfig = pulumi.secret(args.kubeconfig.apply((text) => explicit(name, text)));
   // They go with the last add-on, which a protected cluster must allow.
   const options = { parent, dependsOn: [...ready], protect: false };
 
   const pluginProvider = once(() => new KeelsonProvider(`${name}/api`, { name, kubeconfig }, options));
   const identifier = once(() =>
-    pulumi
-      .output(typeof args.identifier === "function" ? args.identifier(pluginProvider()) : args.identifier)
-      .apply((id) => refuseEmpty(name, "identifier", id)),
+    pulumi.output(typeof args.identifier === "function" ? args.identifier(pluginProvider()) : args.identifier),
   );
   const provider = once(() => {
     const inputs: kubernetes.ProviderArgs = {
@@ -62,9 +62,11 @@ export function clusterAccess(args: ClusterAccessArgs): ClusterAccess {
 }
 
 /** Given no kubeconfig, the Kubernetes provider would use whichever cluster this computer last worked with. */
-function refuseEmpty(cluster: string, what: string, value: string | undefined): string {
-  if (value?.trim()) return value;
-  throw new UserError(`${cluster}: the cluster's ${what} is empty, so nothing can be installed on it.`);
+function explicit(cluster: string, kubeconfig: string | undefined): string {
+  // A refresh or destroy that runs the program gives no outputs for a cluster that was never made, and must go on.
+  if (kubeconfig === undefined) return LEADS_NOWHERE;
+  if (kubeconfig.trim()) return kubeconfig;
+  throw new UserError(`${cluster}: the cluster's kubeconfig is empty, so nothing can be installed on it.`);
 }
 
 function once<Value>(make: () => Value): () => Value {

@@ -2,6 +2,8 @@
 export class UserError extends Error {
   /** The Pulumi SDK prints errors that carry this mark without their stack. */
   readonly __pulumiRunError = true;
+  /** Once the program's top level has returned, the SDK prints this instead, whatever the mark. */
+  override stack = this.message;
 }
 
 /** The text of anything that was thrown. */

@@ -11,7 +11,10 @@ export const esxiRenderer: MachineRenderer = {
 
   locateDisk(disk, machine, _deployment, stack) {
     const name = dataDiskName(stack, machine.name, disk);
-    return { path: onDatastore(datastoreOf(machine, stack), dataDiskFile(name)), device: `/dev/disk/by-id/wwn-0x${dataDiskWwn(name)}` };
+    return {
+      path: onDatastore(datastoreOf(machine, stack), dataDiskFile(name)),
+      device: `/dev/disk/by-id/wwn-0x${dataDiskWwn(name)}`,
+    };
   },
 
   // A base VM's own VMX is on the host, so the one that Keelson gives a disk image stands in for it.
@@ -22,7 +25,10 @@ export const esxiRenderer: MachineRenderer = {
       return { mac, attachment: { portGroup } };
     });
     const file = onDatastore(datastoreOf(machine, stack), machineFile(draft));
-    return ["machine.vmx", cloneVmx(imageVmx("base.vmdk", machine.firmware), { ...machine, ...draft, nics, file }).toString()];
+    return [
+      "machine.vmx",
+      cloneVmx(imageVmx("base.vmdk", machine.firmware), { ...machine, ...draft, nics, file }).render(),
+    ];
   },
 };
 

@@ -22,9 +22,22 @@ export async function templateRelease(
   try {
     await writeFile(join(folder, "chart.tgz"), archive);
     await writeFile(join(folder, "values.json"), JSON.stringify(values));
-    const args = ["template", name, "./chart.tgz", `--namespace=${namespace}`, "--values=values.json", "--include-crds", "--skip-tests"];
+    const args = [
+      "template",
+      name,
+      "./chart.tgz",
+      `--namespace=${namespace}`,
+      "--values=values.json",
+      "--include-crds",
+      "--skip-tests",
+    ];
     if (kubeVersion) args.push(`--kube-version=${kubeVersion}`);
-    const options = { cwd: folder, env: { ...process.env, KUBECONFIG: devNull }, timeout: TIMEOUT_MS, maxBuffer: MAX_OUTPUT_BYTES };
+    const options = {
+      cwd: folder,
+      env: { ...process.env, KUBECONFIG: devNull },
+      timeout: TIMEOUT_MS,
+      maxBuffer: MAX_OUTPUT_BYTES,
+    };
     const { stdout } = await promisify(execFile)("helm", args, options).catch((error: Error & { stderr?: string }) => {
       if (codeOf(error) === "ENOENT") throw new UserError("rendering a chart needs `helm` on PATH (`up` does not).");
       throw new UserError(error.stderr?.trim() || "helm gave no answer in time.");

@@ -7,7 +7,8 @@ import type { RenderedFile } from "./files";
 
 /** Each controller's k0s.yaml. Workers have none. */
 export function renderK0s(stack: Stack): RenderedFile[] {
-  const addressOf = (machine: ResolvedMachine): string => staticAddressOf(machine) ?? late(`machines.${machine.name}.address`);
+  const addressOf = (machine: ResolvedMachine): string =>
+    staticAddressOf(machine) ?? late(`machines.${machine.name}.address`);
   return k0sClusters(stack).flatMap(({ controllers, spec }) =>
     controllers.map((controller): RenderedFile => {
       const facts = { address: addressOf(controller), peers: controllers.map(addressOf), vrrpPassword: MASK };

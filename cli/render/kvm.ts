@@ -1,6 +1,12 @@
 import { parseLibvirtUri } from "../../core/connection";
 import { domainXml } from "../../core/libvirt/domain";
-import { dataVolume, diskSerial, machineVolumes, SESSION_POOL_FOLDER, SYSTEM_POOL_FOLDER } from "../../core/libvirt/volumes";
+import {
+  dataVolume,
+  diskSerial,
+  machineVolumes,
+  SESSION_POOL_FOLDER,
+  SYSTEM_POOL_FOLDER,
+} from "../../core/libvirt/volumes";
 import { nameOnHost } from "../../core/names";
 import { required } from "../../core/objects";
 import type { KvmAttachment } from "../../core/resources/kvm";

@@ -22,7 +22,12 @@ export interface MachineDraft {
 /** One hypervisor's part in rendering. */
 export interface MachineRenderer {
   readonly guestAgent: string;
-  locateDisk(disk: string, machine: ResolvedVm, deployment: string, stack: Stack): Pick<AttachedDisk, "path" | "device">;
+  locateDisk(
+    disk: string,
+    machine: ResolvedVm,
+    deployment: string,
+    stack: Stack,
+  ): Pick<AttachedDisk, "path" | "device">;
   definition(draft: MachineDraft, stack: Stack): RenderedFile;
 }
 

@@ -21,7 +21,10 @@ import { templateRelease } from "./helm";
 const helmRuns = new Limiter(availableParallelism());
 
 /** One file for each workload, numbered in an order that works, and one for the values of each release. */
-export async function renderWorkloads(stack: Stack, cluster: string): Promise<{ files: RenderedFile[]; failures: string[] }> {
+export async function renderWorkloads(
+  stack: Stack,
+  cluster: string,
+): Promise<{ files: RenderedFile[]; failures: string[] }> {
   const { workloads, access } = planCluster(stack, cluster);
   const folder = `clusters/${cluster}`;
   const files: RenderedFile[] = [];
@@ -44,14 +47,21 @@ export async function renderWorkloads(stack: Stack, cluster: string): Promise<{ 
   add(0, "namespaces", namespaceObjects(workloads));
   await Promise.all(
     inInstallOrder(workloads).map(async ({ name, steps }, index) => {
-      const parts = await Promise.all(steps.map((step) => (step.kind === "release" ? renderRelease(step) : step.objects)));
+      const parts = await Promise.all(
+        steps.map((step) => (step.kind === "release" ? renderRelease(step) : step.objects)),
+      );
       add(index + 1, name, parts.flat());
     }),
   );
   return { files, failures: failures.sort() };
 }
 
-async function releaseObjects(step: ReleaseStep, access: ChartAccess, stack: Stack, cluster: string): Promise<KubernetesObject[]> {
+async function releaseObjects(
+  step: ReleaseStep,
+  access: ChartAccess,
+  stack: Stack,
+  cluster: string,
+): Promise<KubernetesObject[]> {
   const pins = new LockFile(join(stack.root, lockFileName(stack.stack)));
   const lock = { get: pins.get.bind(pins), set: (): void => undefined };
   // A mask is no password, and wrong ones lock accounts.
@@ -60,7 +70,9 @@ async function releaseObjects(step: ReleaseStep, access: ChartAccess, stack: Sta
   );
   const { archive } = await loadChart(step.chart, { ...access, repositories }, { lock }).catch((error: unknown) => {
     if (!(error instanceof UserError && error.cause instanceof StatusError && error.cause.status === 401)) throw error;
-    throw new UserError(`${error.cause.message}. This command reads no secrets: run \`keelson lock\` first, to cache the chart.`);
+    throw new UserError(
+      `${error.cause.message}. This command reads no secrets: run \`keelson lock\` first, to cache the chart.`,
+    );
   });
   const spec = required(stack.clusters, cluster);
   const kubeVersion = "version" in spec ? /\d+\.\d+(\.\d+)?/.exec(String(spec.version))?.[0] : undefined;
@@ -68,7 +80,8 @@ async function releaseObjects(step: ReleaseStep, access: ChartAccess, stack: Sta
 }
 
 function namespaceObjects(workloads: readonly Workload[]): KubernetesObject[] {
-  const unlessEmpty = <Value extends object>(map: Value): Value | undefined => (Object.keys(map).length > 0 ? map : undefined);
+  const unlessEmpty = <Value extends object>(map: Value): Value | undefined =>
+    Object.keys(map).length > 0 ? map : undefined;
   return namespacesOf(workloads)
     .filter(({ name }) => !SYSTEM_NAMESPACES.includes(name))
     .map(({ name, labels, annotations }) => ({

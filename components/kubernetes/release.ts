@@ -45,7 +45,7 @@ export function declareRelease(
       pulumi.runtime.isDryRun() || !claimed ? false : (await call<{ confirm: boolean }>(PREPARE_RELEASE, id)).confirm,
     );
 
-  // `replace` lets Helm install over a failed release, and `allowNullValues` keeps empty lists from being dropped.
+  // `replace` lets Helm install over a failed release, which is how one is adopted or resumed.
   const args = {
     name,
     namespace,
@@ -54,7 +54,6 @@ export function declareRelease(
     timeout,
     maxHistory: KEPT_REVISIONS,
     replace: true,
-    allowNullValues: true,
   };
   const release = new Release(resourceName, transform(args, step), {
     parent,

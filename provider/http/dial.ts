@@ -10,8 +10,16 @@ export type Resolver = (hostname: string, family: 4 | 6) => Promise<readonly str
 const IPV4_HEAD_START_MS = 2000;
 const NEXT_ADDRESS_MS = 300;
 
-const systemResolver: Resolver = async (hostname, family) =>
-  (await lookup(hostname, { family, all: true })).map((found) => found.address);
+let lastAaaa: Promise<unknown> = Promise.resolve();
+
+/** Node runs two system lookups at a time. AAAA questions take turns, so that stalled ones leave room for A. */
+const systemResolver: Resolver = (hostname, family) => {
+  const ask = async (): Promise<string[]> => (await lookup(hostname, { family, all: true })).map((found) => found.address);
+  if (family === 4) return ask();
+  const answer = lastAaaa.then(ask);
+  lastAaaa = answer.catch(() => undefined);
+  return answer;
+};
 
 /**
  * Opens a TCP connection, or fails with a LayerError no later than `deadline` aborts.

@@ -19,20 +19,28 @@ if [ "sha256:$(sha256sum < "$1" | cut -c1-64)" != "$2" ]; then
 fi
 chmod "$3" "$1"; sync "$1"`;
 
-/** The digests of a release's binaries: from the lock file, or else from the release, and then locked. */
 export const pinK0s: PluginFunction<PinK0sArgs, PinK0sResult> = ({ version, mirror, lockFile }, context) =>
   context.step(`look up k0s ${version}`, async () => {
     const lock = lockFile === undefined ? undefined : new LockFile(lockFile);
-    const locked = lock?.get<ByArchitecture>(LOCK_SECTION, version);
-    if (locked) return { digests: locked };
-    const url = checksumsUrl(mirror, version);
-    const digests = binaryDigests(await http().fetchText(url, { signal: context.signal }), version);
-    if (Object.keys(digests).length === 0) {
-      throw new UserError(`${http().displayUrl(new URL(url))} lists no k0s-${version}-amd64, -arm64 or -arm`);
-    }
-    lock?.set(LOCK_SECTION, version, digests);
-    return { digests };
+    return { digests: await releaseDigests(version, mirror, { lock, signal: context.signal }) };
   });
+
+/** The digests of a release's binaries: from the lock file, or else from the release, and then locked. */
+export async function releaseDigests(
+  version: string,
+  mirror: string,
+  { lock, signal, update }: { readonly lock?: LockFile; readonly signal?: AbortSignal; readonly update?: boolean },
+): Promise<ByArchitecture> {
+  const locked = update ? undefined : lock?.get<ByArchitecture>(LOCK_SECTION, version);
+  if (locked) return locked;
+  const url = checksumsUrl(mirror, version);
+  const digests = binaryDigests(await http().fetchText(url, { signal }), version);
+  if (Object.keys(digests).length === 0) {
+    throw new UserError(`${http().displayUrl(new URL(url))} lists no k0s-${version}-amd64, -arm64 or -arm`);
+  }
+  lock?.set(LOCK_SECTION, version, digests);
+  return digests;
+}
 
 /** The path of a file on this computer. A URL is downloaded, verified and cached. */
 export async function localCopy(context: Context, { sources }: K0sClusterInputs, digest: string): Promise<string> {

@@ -28,7 +28,8 @@ export function composeWorkloads(
 /** Waits only for the output that is named, so that a ref to a known value stays known and adds no other dependency. */
 function outputAt(value: unknown, keys: readonly string[], ref: string): unknown {
   const [key, ...rest] = keys;
-  if (key === undefined) return value;
+  // A destroy that runs the program gives no outputs for what was never made.
+  if (key === undefined || value === undefined) return value;
   if (pulumi.Output.isInstance(value)) return value.apply((inner) => outputAt(inner, keys, ref));
   const inner: unknown = Array.isArray(value) ? value[Number(key)] : isRecord(value) ? own(value, key) : undefined;
   if (inner !== undefined) return outputAt(inner, rest, ref);

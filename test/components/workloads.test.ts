@@ -24,8 +24,13 @@ describe("workloads on a cluster", () => {
       "keelson:kubernetes:Admission::mini/agones/2",
       "keelson:kubernetes:Admission::mini/metallb/2",
       "keelson:kubernetes:Admission::mini/metallb/3",
-      ...["agones-system", "game-servers", "metallb-system"].map((name) => `keelson:kubernetes:Namespace::mini/${name}`),
-      ...["agones", "kube-ops-view", "metallb"].flatMap((name) => [`keelson:kubernetes:ReleaseClaim::mini/${name}`, `${RELEASE}::mini/${name}`]),
+      ...["agones-system", "game-servers", "metallb-system"].map(
+        (name) => `keelson:kubernetes:Namespace::mini/${name}`,
+      ),
+      ...["agones", "kube-ops-view", "metallb"].flatMap((name) => [
+        `keelson:kubernetes:ReleaseClaim::mini/${name}`,
+        `${RELEASE}::mini/${name}`,
+      ]),
       "kubernetes:agones.dev/v1:GameServer::mini/GameServer.agones.dev/game-servers/simple",
       "kubernetes:metallb.io/v1beta1:IPAddressPool::mini/IPAddressPool.metallb.io/metallb-system/default",
       "kubernetes:metallb.io/v1beta1:L2Advertisement::mini/L2Advertisement.metallb.io/metallb-system/default",
@@ -67,15 +72,24 @@ describe("workloads on a cluster", () => {
   });
 
   it("carry the example's options to the release", async () => {
-    const { name, namespace, chart, values, repositoryOpts } = (await games()).one(RELEASE, "mini/kube-ops-view").inputs;
+    const { name, namespace, chart, values, repositoryOpts } = (await games()).one(
+      RELEASE,
+      "mini/kube-ops-view",
+    ).inputs;
     assert.deepEqual([name, namespace, repositoryOpts], ["kube-ops-view", "kube-system", undefined]);
     assert.match(chart, /^\.keelson\/charts\/kube-ops-view-1\.2\.2-/);
-    assert.deepEqual(values, { env: { TZ: "Asia/Seoul" }, service: { main: { type: "NodePort", ports: { http: { nodePort: 30005 } } } } });
+    assert.deepEqual(values, {
+      env: { TZ: "Asia/Seoul" },
+      service: { main: { type: "NodePort", ports: { http: { nodePort: 30005 } } } },
+    });
   });
 
   it("can be removed from a protected cluster", async () => {
     const { resources } = await games((cluster) => (cluster.protect = true));
-    assert.deepEqual(resources.filter(({ protect }) => protect).map(({ type }) => type), ["keelson:kubernetes:ExistingCluster"]);
+    assert.deepEqual(
+      resources.filter(({ protect }) => protect).map(({ type }) => type),
+      ["keelson:kubernetes:ExistingCluster"],
+    );
   });
 
   it("need no provider where there are none", async () => {
@@ -84,18 +98,26 @@ describe("workloads on a cluster", () => {
 
   it("keep secrets and secret refs secret, and wait for what a ref names", async () => {
     const { one, waitsFor } = await games((cluster, config) => {
-      Object.assign(config, exampleConfig("kvm-k0s"), { "keelson:clusters": { mini: cluster }, "keelson:secrets": { key: "hunter22" } });
+      Object.assign(config, exampleConfig("kvm-k0s"), {
+        "keelson:clusters": { mini: cluster },
+        "keelson:secrets": { key: "hunter22" },
+      });
       cluster.addons = {
         prometheus: { values: { key: { secret: "key" } } },
         "argo-cd": { values: { config: { ref: "clusters.mini.kubeconfig" } } },
-        agones: { values: { all: { ref: "machines.worker.addresses" }, first: { ref: "machines.worker.addresses[0]" } } },
+        agones: {
+          values: { all: { ref: "machines.worker.addresses" }, first: { ref: "machines.worker.addresses[0]" } },
+        },
       };
     });
     const secrecy = ["prometheus", "argo-cd", "agones"].map((name) => one(RELEASE, `mini/${name}`).secretInputs);
     assert.deepEqual(secrecy, [["values"], ["values"], []]);
     const agones = one(RELEASE, "mini/agones");
     assert.deepEqual([agones.inputs.values.all, agones.inputs.values.first], [["192.0.2.21"], "192.0.2.21"]);
-    assert.ok(agones.dependencies.some((urn) => urn.endsWith("::worker")) && waitsFor(agones, one("pulumi:providers:kubernetes")));
+    assert.ok(
+      agones.dependencies.some((urn) => urn.endsWith("::worker")) &&
+        waitsFor(agones, one("pulumi:providers:kubernetes")),
+    );
   });
 
   it("get the cluster's facts, and a role that comes first", async () => {
@@ -113,7 +135,16 @@ describe("workloads on a cluster", () => {
       const deployment = new Deployment("keelson");
       const text = pulumi.output("text");
       const cluster = clusterAccess({
-        ...{ name: "c", kind: "eks", endpoint: text, kubeconfig: text, identifier: "id", deployment, ready: [], parent: deployment },
+        ...{
+          name: "c",
+          kind: "eks",
+          endpoint: text,
+          kubeconfig: text,
+          identifier: "id",
+          deployment,
+          ready: [],
+          parent: deployment,
+        },
         facts: { region: pulumi.output("north") },
         identityFor(workload, request) {
           const role = new (pulumi.CustomResource as any)("test:index:Role", workload, request);
@@ -124,7 +155,11 @@ describe("workloads on a cluster", () => {
       new ClusterWorkloads("c", { cluster, deployment, workloads });
     });
     const [role, crds, release] = [one("test:index:Role"), one(RELEASE, "c/cloud-crd"), one(RELEASE, "c/cloud")];
-    assert.deepEqual(role.inputs, { namespace: "kube-system", serviceAccount: "cloud", statements: [{ Resource: "north" }] });
+    assert.deepEqual(role.inputs, {
+      namespace: "kube-system",
+      serviceAccount: "cloud",
+      statements: [{ Resource: "north" }],
+    });
     assert.deepEqual(release.inputs.values, { url: "https://north.test", roleArn: "arn" });
     assert.ok(waitsFor(release, crds) && waitsFor(crds, role));
   });

@@ -2,12 +2,16 @@
 import assert from "node:assert/strict";
 import { readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { parseAllDocuments } from "yaml";
 import { testCertificate } from "../support/web";
 import { AddonWorld } from "./addons/world";
 import { eventually, KubeApi, type LabProject, oldPulumiCli, scratch, succeeded } from "./support";
 
-const onCluster = (cluster: object) => ({ "keelson:clusters": { lab: { kind: "existing", kubeconfig: "kubeconfig", ...cluster } } });
-const edit = (project: LabProject, change: (cluster: any) => void) => project.edit((config) => change(config["keelson:clusters"].lab));
+const onCluster = (cluster: object) => ({
+  "keelson:clusters": { lab: { kind: "existing", kubeconfig: "kubeconfig", ...cluster } },
+});
+const edit = (project: LabProject, change: (cluster: any) => void) =>
+  project.edit((config) => change(Object.values(config["keelson:clusters"])[0]));
 
 describe("add-ons", () => {
   let world: AddonWorld;
@@ -23,12 +27,19 @@ describe("add-ons", () => {
       await world.api.kubectl(["create", "namespace", "theirs"]);
       await project.setSecret("registry", "registry-password");
       await project.setSecret("key", "a-secret-value");
-      project.write("values.yaml", "ratio: 0.5\nlist: []\nunwanted: null\n");
+      project.write("values.yaml", "ratio: 0.5\n");
       project.configure(
         onCluster({
-          repositories: [{ url: AddonWorld.registry, username: "robot", password: { secret: "registry" }, caFile: "ca.pem" }],
+          repositories: [
+            { url: AddonWorld.registry, username: "robot", password: { secret: "registry" }, caFile: "ca.pem" },
+          ],
           charts: {
-            operator: { repository: AddonWorld.repository, version: "1.0.0", namespace: "shared", values: { webhook: AddonWorld.webhook, ca: testCertificate().cert } },
+            operator: {
+              repository: AddonWorld.repository,
+              version: "1.0.0",
+              namespace: "shared",
+              values: { webhook: AddonWorld.webhook, ca: testCertificate().cert },
+            },
             app: {
               repository: AddonWorld.registry,
               version: "1.0.0+build.7",
@@ -37,7 +48,7 @@ describe("add-ons", () => {
               valuesFiles: ["values.yaml"],
               values: { widget: { size: "small" }, key: { secret: "key" }, api: { ref: "clusters.lab.endpoint" } },
             },
-            plain: { path: "plain", namespace: "theirs", values: { count: 3, share: 0.25, on: true, nothing: null, none: [] } },
+            plain: { path: "plain", namespace: "theirs", values: { count: 3, share: 0.25, on: true } },
           },
           manifests: {
             extras: {
@@ -72,14 +83,21 @@ describe("add-ons", () => {
     });
 
     it("puts a library chart's objects in the release's namespace", async () => {
-      const { items } = await world.api.get("services,serviceaccounts", "-A", "--field-selector=metadata.name=from-library");
-      assert.deepEqual(items.map((item: any) => item.metadata.namespace), ["shared", "shared"]);
+      const { items } = await world.api.get(
+        "services,serviceaccounts",
+        "-A",
+        "--field-selector=metadata.name=from-library",
+      );
+      assert.deepEqual(
+        items.map((item: any) => item.metadata.namespace),
+        ["shared", "shared"],
+      );
     });
 
     it("delivers values, secrets and refs, and keeps secrets out of the state", async () => {
-      const { key, api, ratio, list, unwanted } = await world.values("app", "shared");
-      console.log(await world.values("app", "shared"), await world.values("plain", "theirs"));
-      assert.deepEqual({ key, api, ratio, list }, { key: "a-secret-value", api: world.api.url, ratio: 0.5, list: [] });
+      const { key, api, ratio } = await world.values("app", "shared");
+      assert.deepEqual(await world.values("plain", "theirs"), { count: 3, share: 0.25, on: true });
+      assert.deepEqual({ key, api, ratio }, { key: "a-secret-value", api: world.api.url, ratio: 0.5 });
       const state = JSON.stringify(await project.exportState());
       for (const secret of ["a-secret-value", btoa("a-secret-value"), "registry-password", world.api.token]) {
         assert.ok(!state.includes(secret), `the state holds ${secret}`);
@@ -92,8 +110,24 @@ describe("add-ons", () => {
       renameSync(project.env.KEELSON_CACHE_DIR!, moved);
       project.env.KEELSON_CACHE_DIR = moved;
       rmSync(join(project.dir, ".keelson"), { recursive: true });
-      assert.deepEqual(succeeded(await project.up("--refresh")).changed.filter(({ op }) => op !== "refresh"), []);
+      assert.deepEqual(
+        succeeded(await project.up("--refresh")).changed.filter(({ op }) => op !== "refresh"),
+        [],
+      );
       assert.equal(world.downloads, downloads);
+    });
+
+    it("renders what was installed, with secrets masked, and locks with the stack's secrets", async () => {
+      assert.match(succeeded(await project.keelson("lock", "--update")).stdout, /kept +oci:.*app:1.0.0/);
+      succeeded(await project.keelson("render", project.stackFile, "--out=out"));
+      const read = (name: string) => readFileSync(join(project.dir, "out/clusters/lab/manifests", name), "utf8");
+      const objects = parseAllDocuments(read("02-app.yaml")).map((document) => document.toJS());
+      assert.deepEqual(
+        objects.map(({ kind, metadata }) => `${metadata.namespace}/${kind}`).sort(),
+        ["ConfigMap", "Service", "ServiceAccount", "Widget"].map((kind) => `shared/${kind}`),
+      );
+      assert.match(read("01-operator.yaml"), /kind: CustomResourceDefinition/);
+      assert.match(read("02-app.yaml"), /"key":"\[secret\]"/);
     });
 
     it("upgrades a chart with its CRDs, and a folder whose content changed", async () => {
@@ -107,11 +141,20 @@ describe("add-ons", () => {
       assert.equal((await world.values("plain", "theirs")).added, "later");
     });
 
-    it("replaces nothing for a new endpoint and credentials, and removes with the new ones", async () => {
-      project.write("kubeconfig", world.api.kubeconfig.replace("127.0.0.1", "localhost").replace(world.api.token, "rotated"));
+    it("replaces nothing for a new name, endpoint and credentials, and removes with the new ones", async () => {
+      project.write(
+        "kubeconfig",
+        world.api.kubeconfig.replace("127.0.0.1", "localhost").replace(world.api.token, "rotated"),
+      );
       edit(project, ({ charts }) => delete charts.app);
+      project.configure({
+        "keelson:clusters": { renamed: { ...project.config["keelson:clusters"].lab, renamedFrom: "lab" } },
+      });
       const { changed } = succeeded(await project.up());
-      assert.deepEqual(changed.filter(({ op }) => op !== "update").map(({ op, name }) => `${op} ${name}`), ["delete lab/app", "delete lab/app"]);
+      assert.deepEqual(
+        changed.filter(({ op }) => op !== "update").map(({ op, name }) => `${op} ${name}`),
+        ["delete lab/app", "delete lab/app"],
+      );
       assert.deepEqual(await world.releases(), { operator: "deployed", plain: "deployed" });
       assert.ok(await world.api.get("namespace", "shared"));
     });
@@ -119,10 +162,13 @@ describe("add-ons", () => {
     it("names a stalled repository, and removes nothing", async () => {
       edit(project, ({ charts }) => (charts.operator.repository = AddonWorld.stalled));
       const { code, output } = await project.up();
-      console.log(output);
       edit(project, ({ charts }) => (charts.operator.repository = AddonWorld.repository));
       assert.notEqual(code, 0);
-      assert.match(output, /Chart operator 2.0.0: Cannot fetch \S+8081\/index.yaml: HTTP: connected, but got no answer/);
+      assert.doesNotMatch(output, /\.ts:\d/);
+      assert.match(
+        output,
+        /error: Chart operator 2.0.0: Cannot fetch \S+8081\/index.yaml: HTTP: connected, but got no answer/,
+      );
       assert.deepEqual(await world.releases(), { operator: "deployed", plain: "deployed" });
     });
 
@@ -131,7 +177,10 @@ describe("add-ons", () => {
       assert.deepEqual(world.operatorAtDeletion, [true]);
       assert.deepEqual(await world.releases(), {});
       const names = (await world.api.get("namespaces")).items.map((item: any) => item.metadata.name);
-      assert.deepEqual(names.filter((name: string) => !name.startsWith("kube-")), ["default", "theirs"]);
+      assert.deepEqual(
+        names.filter((name: string) => !name.startsWith("kube-")),
+        ["default", "theirs"],
+      );
       assert.doesNotMatch(await world.api.kubectl(["get", "configmaps,secrets", "-n", "theirs"]), /plain/);
     });
   });
@@ -142,25 +191,46 @@ describe("add-ons", () => {
 
     before(async () => {
       project = await world.project();
-      await world.helm("install", "old", join(project.dir, "plain"), "--namespace=apps", "--create-namespace", "--set=by=hand");
+      await world.helm(
+        "install",
+        "old",
+        join(project.dir, "plain"),
+        "--namespace=apps",
+        "--create-namespace",
+        "--set=by=hand",
+      );
     });
 
     it("refuses a release that is already there, and adopts it on request with its objects", async () => {
       const { uid } = (await world.api.get("configmap", "old", "-n", "apps")).metadata;
       project.configure(onCluster({ charts: { old: chart({ values: { by: "keelson" } }) } }));
       assert.match((await project.up()).output, /release old already exists in namespace apps.*adopt: true/);
-      assert.deepEqual([await world.releases(), await world.values("old", "apps")], [{ old: "deployed" }, { by: "hand" }]);
+      assert.deepEqual(
+        [await world.releases(), await world.values("old", "apps")],
+        [{ old: "deployed" }, { by: "hand" }],
+      );
 
       edit(project, ({ charts }) => (charts.old.adopt = true));
       succeeded(await project.up());
-      assert.deepEqual([await world.releases(), await world.values("old", "apps")], [{ old: "deployed" }, { by: "keelson" }]);
+      assert.deepEqual(
+        [await world.releases(), await world.values("old", "apps")],
+        [{ old: "deployed" }, { by: "keelson" }],
+      );
       assert.equal((await world.api.get("configmap", "old", "-n", "apps")).metadata.uid, uid);
     });
 
     it("recovers an install and an upgrade that were cut short", async () => {
-      edit(project, (cluster) => (cluster.charts = { old: chart({ values: { hang: true } }), fresh: chart({ values: { hang: true } }) }));
+      edit(
+        project,
+        (cluster) =>
+          (cluster.charts = { old: chart({ values: { hang: true } }), fresh: chart({ values: { hang: true } }) }),
+      );
       const run = project.start("up");
-      await eventually("both Services", async () => (await world.api.get("services", "-n", "apps"))?.items.length === 2, 300);
+      await eventually(
+        "both Services",
+        async () => (await world.api.get("services", "-n", "apps"))?.items.length === 2,
+        300,
+      );
       await world.cutPower();
       await run.done;
       await project.unlock();
@@ -175,12 +245,17 @@ describe("add-ons", () => {
     it("serves a second stack through fromStack, on the oldest CLI, and keeps a namespace that holds data", async () => {
       const second = await world.project({ stack: "apps", backend: project.backend, cli: await oldPulumiCli() });
       const cluster = { kind: "existing", fromStack: "organization/keelson/lab", cluster: "lab" };
-      second.configure({ "keelson:clusters": { shared: { ...cluster, charts: { team: chart({ namespace: "team" }) } } } });
+      second.configure({
+        "keelson:clusters": { shared: { ...cluster, charts: { team: chart({ namespace: "team" }) } } },
+      });
       succeeded(await second.up());
       assert.equal((await world.releases()).team, "deployed");
 
       const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
-      await world.api.kubectl(["create", "-n", "team", "-f-"], JSON.stringify({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "data" }, spec }));
+      await world.api.kubectl(
+        ["create", "-n", "team", "-f-"],
+        JSON.stringify({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "data" }, spec }),
+      );
       second.configure({});
       assert.match(succeeded(await second.up()).output, /Namespace team was kept: it holds the volume claim data/);
       assert.deepEqual(await world.releases(), { fresh: "deployed", old: "deployed" });

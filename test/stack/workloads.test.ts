@@ -9,9 +9,19 @@ import { exampleConfig, EXAMPLES, mistakesIn, stackOf } from "../support/stacks"
 
 const existing = { kind: "existing", kubeconfig: "files/kubeconfig.yaml", context: "minikube" };
 const on = (cluster: object) => ({ "keelson:clusters": { c: { ...existing, ...cluster } } });
-const chart = (more: object = {}) => ({ repository: "https://charts.test", version: "1.0.0", namespace: "apps", ...more });
-const object = (kind: string, metadata: object = {}) => ({ apiVersion: "v1", kind, metadata: { name: "a", ...metadata } });
-const refusals = (config: object) => mistakesIn(config).map(({ path, problem, fix }) => `${path.replace("keelson:clusters.", "")}: ${problem}. ${fix}`);
+const chart = (more: object = {}) => ({
+  repository: "https://charts.test",
+  version: "1.0.0",
+  namespace: "apps",
+  ...more,
+});
+const object = (kind: string, metadata: object = {}) => ({
+  apiVersion: "v1",
+  kind,
+  metadata: { name: "a", ...metadata },
+});
+const refusals = (config: object) =>
+  mistakesIn(config).map(({ path, problem, fix }) => `${path.replace("keelson:clusters.", "")}: ${problem}. ${fix}`);
 
 describe("a cluster's workloads", () => {
   const refused: [string, object, RegExp][] = [
@@ -23,7 +33,11 @@ describe("a cluster's workloads", () => {
     ["two sources", { fromStack: "a/b/c" }, /^c.fromStack: cannot be combined with kubeconfig/],
     ["a misspelt add-on", { addons: { metalb: {} } }, /^c.addons.metalb: unknown key. Did you mean metallb/],
     ["MetalLB without addresses", { addons: { metallb: {} } }, /^c.addons.metallb.addresses: missing/],
-    ["a backward range", { addons: { metallb: { addresses: ["192.0.2.9-192.0.2.1"] } } }, /addresses\[0\]: not a range/],
+    [
+      "a backward range",
+      { addons: { metallb: { addresses: ["192.0.2.9-192.0.2.1"] } } },
+      /addresses\[0\]: not a range/,
+    ],
     ["overlapping ranges", { addons: { metallb: { addresses: ["192.0.2.0/25", "192.0.2.9-192.0.2.10"] } } }, /overlap/],
     ["a node port out of range", { addons: { "kube-ops-view": { nodePort: 80 } } }, /nodePort: out of range/],
     ["an unknown time zone", { addons: { "kube-ops-view": { timezone: "Mars/Base" } } }, /timezone: not a time zone/],
@@ -32,16 +46,52 @@ describe("a cluster's workloads", () => {
     ["no namespace", { charts: { a: chart({ namespace: undefined }) } }, /^c.charts.a.namespace: missing/],
     ["a password in a URL", { charts: { a: chart({ repository: "https://me:pw@charts.test" }) } }, /holds a password/],
     ["a folder that is no chart", { charts: { a: { path: "files", namespace: "apps" } } }, /no Chart.yaml/],
-    ["an unknown `after`", { charts: { app: chart({ after: ["databse"] }), database: chart() } }, /Did you mean database/],
-    ["a cycle", { charts: { a: chart({ after: ["prometheus"] }) }, addons: { prometheus: { after: ["a"] } } }, /a cycle: a after prometheus after a/],
-    ["one name twice", { charts: { prometheus: chart() }, addons: { prometheus: null } }, /name prometheus also belongs to .*addons.prometheus/],
+    [
+      "an unknown `after`",
+      { charts: { app: chart({ after: ["databse"] }), database: chart() } },
+      /Did you mean database/,
+    ],
+    [
+      "a cycle",
+      { charts: { a: chart({ after: ["prometheus"] }) }, addons: { prometheus: { after: ["a"] } } },
+      /a cycle: a after prometheus after a/,
+    ],
+    [
+      "one name twice",
+      { charts: { prometheus: chart() }, addons: { prometheus: null } },
+      /name prometheus also belongs to .*addons.prometheus/,
+    ],
     ["one release twice", { charts: { a: chart(), b: chart({ releaseName: "a" }) } }, /release name a also belongs/],
-    ["an object that would land in default", { manifests: { m: { objects: [object("ConfigMap")] } } }, /ConfigMap a names no namespace/],
-    ["one object twice", { manifests: { m: { namespace: "n", objects: [object("Pod"), object("Pod")] } } }, /holds Pod\/n\/a twice/],
-    ["half an object", { manifests: { m: { objects: [{ kind: "Pod" }] } } }, /objects\[0\]: holds a Pod that is not a whole/],
-    ["a ref to nothing", { charts: { a: chart({ values: { x: [{ ref: "machines.db.address" }] } }) } }, /values.x\[0\]: keelson:machines has no db/],
-    ["a ref to no output", { charts: { a: chart({ values: { x: { ref: "clusters.c.endpont" } } }) } }, /Did you mean endpoint/],
-    ["a CA file with no certificate", { repositories: [{ url: "oci://r.test", caFile: "games.yaml" }] }, /holds no certificate/],
+    [
+      "an object that would land in default",
+      { manifests: { m: { objects: [object("ConfigMap")] } } },
+      /ConfigMap a names no namespace/,
+    ],
+    [
+      "one object twice",
+      { manifests: { m: { namespace: "n", objects: [object("Pod"), object("Pod")] } } },
+      /holds Pod\/n\/a twice/,
+    ],
+    [
+      "half an object",
+      { manifests: { m: { objects: [{ kind: "Pod" }] } } },
+      /objects\[0\]: holds a Pod that is not a whole/,
+    ],
+    [
+      "a ref to nothing",
+      { charts: { a: chart({ values: { x: [{ ref: "machines.db.address" }] } }) } },
+      /values.x\[0\]: keelson:machines has no db/,
+    ],
+    [
+      "a ref to no output",
+      { charts: { a: chart({ values: { x: { ref: "clusters.c.endpont" } } }) } },
+      /Did you mean endpoint/,
+    ],
+    [
+      "a CA file with no certificate",
+      { repositories: [{ url: "oci://r.test", caFile: "games.yaml" }] },
+      /holds no certificate/,
+    ],
   ];
   for (const [what, cluster, expected] of refused) {
     it(`refuses ${what}`, () => {
@@ -53,7 +103,11 @@ describe("a cluster's workloads", () => {
 
   it("refuses on k0s what cannot work there", () => {
     const config = exampleConfig("kvm-k0s");
-    config["keelson:clusters"].home.addons = { "metrics-server": {}, prometheus: { storage: "8GiB" }, metallb: { addresses: ["192.0.2.20-192.0.2.30"] } };
+    config["keelson:clusters"].home.addons = {
+      "metrics-server": {},
+      prometheus: { storage: "8GiB" },
+      metallb: { addresses: ["192.0.2.20-192.0.2.30"] },
+    };
     const found = refusals(config).sort();
     assert.match(found[0]!, /holds 192.0.2.21, the address of worker/);
     assert.match(found[1]!, /k0s already runs a metrics-server/);
@@ -68,7 +122,8 @@ describe("a cluster's workloads", () => {
     it("merges values: the catalogue's, each file's, then the stack's", () => {
       writeFiles(folder, { "a.yaml": "env: { A: a, B: a }\ngit: { ref: main }", "b.yaml": "env: { B: b, C: b }" });
       const addon = { valuesFiles: [join(folder, "a.yaml"), join(folder, "b.yaml")], values: { env: { C: "c" } } };
-      const { values }: any = planCluster(stackOf(on({ addons: { "kube-ops-view": addon } })), "c").workloads[0]!.steps[0];
+      const { values }: any = planCluster(stackOf(on({ addons: { "kube-ops-view": addon } })), "c").workloads[0]!
+        .steps[0];
       assert.deepEqual([values.env, values.git], [{ TZ: "UTC", A: "a", B: "b", C: "c" }, { ref: "main" }]);
     });
 
@@ -76,12 +131,27 @@ describe("a cluster's workloads", () => {
       const spec = { group: "x.test", scope: "Cluster", names: { kind: "Wide" } };
       writeFiles(folder, {
         "m/a.json": JSON.stringify({ ...object("Wide"), apiVersion: "x.test/v1" }),
-        "m/b.yml": [object("ConfigMap"), object("Namespace", { labels: { team: "a" } })].map((one) => JSON.stringify(one)).join("\n---\n"),
-        "m/c.json": JSON.stringify({ ...object("CustomResourceDefinition"), apiVersion: "apiextensions.k8s.io/v1", spec }),
+        "m/b.yml": [object("ConfigMap"), object("Namespace", { labels: { team: "a" } })]
+          .map((one) => JSON.stringify(one))
+          .join("\n---\n"),
+        "m/c.json": JSON.stringify({
+          ...object("CustomResourceDefinition"),
+          apiVersion: "apiextensions.k8s.io/v1",
+          spec,
+        }),
         "m/README.md": "# Notes",
       });
-      const { namespaces, steps } = planCluster(stackOf(on({ manifests: { m: { files: [join(folder, "m")], namespace: "n" } } })), "c").workloads[0]!;
-      assert.deepEqual(namespaces.map(({ name, labels }) => [name, labels]), [["n", undefined], ["a", { team: "a" }]]);
+      const { namespaces, steps } = planCluster(
+        stackOf(on({ manifests: { m: { files: [join(folder, "m")], namespace: "n" } } })),
+        "c",
+      ).workloads[0]!;
+      assert.deepEqual(
+        namespaces.map(({ name, labels }) => [name, labels]),
+        [
+          ["n", undefined],
+          ["a", { team: "a" }],
+        ],
+      );
       const stages = steps.map((step: any) => step.objects.map((one: any) => `${one.kind} ${one.metadata.namespace}`));
       assert.deepEqual(stages, [["CustomResourceDefinition undefined"], ["Wide undefined", "ConfigMap n"]]);
     });

@@ -59,7 +59,9 @@ export function chartRegistry(charts: TestChart[], { login = "", blobsAt = "" } 
   return (request: IncomingMessage, response: ServerResponse) => {
     const url = new URL(request.url!, `https://${request.headers.host}`);
     if (url.pathname === "/token") {
-      const allowed = url.searchParams.get("service") === "lab" && (!login || request.headers.authorization === `Basic ${btoa(login)}`);
+      const allowed =
+        url.searchParams.get("service") === "lab" &&
+        (!login || request.headers.authorization === `Basic ${btoa(login)}`);
       return void response.writeHead(allowed ? 200 : 401).end(JSON.stringify({ token: url.searchParams.get("scope") }));
     }
     const [, name, kind, reference] = /^\/v2\/charts\/(.+)\/(manifests|blobs)\/(.+)$/.exec(url.pathname) ?? [];
@@ -68,13 +70,19 @@ export function chartRegistry(charts: TestChart[], { login = "", blobsAt = "" } 
       const challenge = `Bearer realm="${url.origin}/token",service="lab",scope="${scope}"`;
       return void response.writeHead(401, { "www-authenticate": challenge }).end();
     }
-    const referenceOf = (chart: TestChart) => (kind === "blobs" ? `sha256:${sha256(chart.archive)}` : chart.version.replace("+", "_"));
+    const referenceOf = (chart: TestChart) =>
+      kind === "blobs" ? `sha256:${sha256(chart.archive)}` : chart.version.replace("+", "_");
     const chart = charts.find((one) => one.name === name && referenceOf(one) === reference);
     const mediaType = "application/vnd.oci.image.manifest.v1+json";
-    if (!chart || (kind === "manifests" && !request.headers.accept?.includes(mediaType))) return void response.writeHead(404).end();
-    if (kind === "blobs" && blobsAt) return void response.writeHead(307, { location: `${blobsAt}/${name}-${chart.version}.tgz` }).end();
+    if (!chart || (kind === "manifests" && !request.headers.accept?.includes(mediaType)))
+      return void response.writeHead(404).end();
+    if (kind === "blobs" && blobsAt)
+      return void response.writeHead(307, { location: `${blobsAt}/${name}-${chart.version}.tgz` }).end();
     if (kind === "blobs") return void response.end(chart.archive);
-    const layer = { mediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip", digest: `sha256:${sha256(chart.archive)}` };
+    const layer = {
+      mediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip",
+      digest: `sha256:${sha256(chart.archive)}`,
+    };
     response.end(JSON.stringify({ schemaVersion: 2, mediaType, layers: [{ ...layer, size: chart.archive.length }] }));
   };
 }

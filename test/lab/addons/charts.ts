@@ -18,7 +18,12 @@ function definition(kind: string, scope: string, fields: string[]) {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
     metadata: { name: `${plural}.lab.test` },
-    spec: { group: "lab.test", scope, names: { kind, plural }, versions: [{ name: "v1", served: true, storage: true, schema }] },
+    spec: {
+      group: "lab.test",
+      scope,
+      names: { kind, plural },
+      versions: [{ name: "v1", served: true, storage: true, schema }],
+    },
   });
 }
 
@@ -36,7 +41,9 @@ webhooks:
 /** Defines Widgets, with these fields, and cluster-wide Gadgets, which its webhook must approve. */
 export const operator = (version: string, fields: string[]) =>
   testChart("operator", version, {
-    "crds/all.yaml": [definition("Widget", "Namespaced", fields), definition("Gadget", "Cluster", ["size"])].join("---\n"),
+    "crds/all.yaml": [definition("Widget", "Namespaced", fields), definition("Gadget", "Cluster", ["size"])].join(
+      "---\n",
+    ),
     "templates/settings.yaml": settings,
     "templates/webhook.yaml": webhook,
   });
@@ -65,10 +72,10 @@ export const app = testChart(
   "1.0.0+build.7",
   {
     "charts/common-1.0.0.tgz": library.archive,
-    "values.yaml": "list: [default]\nunwanted: default\n",
     "templates/all.yaml": '{{ include "common.all" . }}',
     "templates/settings.yaml": settings,
-    "templates/widget.yaml": "apiVersion: lab.test/v1\nkind: Widget\nmetadata: { name: app }\nspec: {{ toJson .Values.widget }}\n",
+    "templates/widget.yaml":
+      "apiVersion: lab.test/v1\nkind: Widget\nmetadata: { name: app }\nspec: {{ toJson .Values.widget }}\n",
   },
   { dependencies: [{ name: "common", version: "1.0.0" }] },
 );

@@ -46,7 +46,16 @@ export class AddonWorld {
     const host = await Host.create("addons");
     await host.start([process.execPath, "-e", RESOLVER]).waitFor(/ready/);
     writeFiles(host.etc, { "resolv.conf": "nameserver 127.0.0.1\noptions timeout:30 attempts:2\n" });
-    const world = new AddonWorld(host, await KubeApi.start({ on: host, port: 6443, controllers: true, names: ["localhost"], tokens: { rotated: "second" } }));
+    const world = new AddonWorld(
+      host,
+      await KubeApi.start({
+        on: host,
+        port: 6443,
+        controllers: true,
+        names: ["localhost"],
+        tokens: { rotated: "second" },
+      }),
+    );
     await world.serve();
     return world;
   }
@@ -100,7 +109,9 @@ export class AddonWorld {
 
   private async serve() {
     const tls = testCertificate();
-    const repository = http.createServer(chartRepository([operator("1.0.0", ["size"]), operator("2.0.0", ["size", "colour"])]));
+    const repository = http.createServer(
+      chartRepository([operator("1.0.0", ["size"]), operator("2.0.0", ["size", "colour"])]),
+    );
     const registry = https.createServer(tls, chartRegistry([app], { login: "robot:registry-password" }));
     for (const server of [repository, registry]) server.on("request", () => this.downloads++);
     const ports = {
@@ -116,7 +127,8 @@ export class AddonWorld {
   private async review(message: http.IncomingMessage, response: http.ServerResponse) {
     const { request, ...review }: any = await json(message);
     if (this.webhookFailures > 0) return void (this.webhookFailures--, response.writeHead(500).end());
-    if (request.operation === "DELETE") this.operatorAtDeletion.push(Boolean(await this.api.get("configmap", "operator", "-n", "shared")));
+    if (request.operation === "DELETE")
+      this.operatorAtDeletion.push(Boolean(await this.api.get("configmap", "operator", "-n", "shared")));
     response.setHeader("content-type", "application/json");
     response.end(JSON.stringify({ ...review, response: { uid: request.uid, allowed: true } }));
   }

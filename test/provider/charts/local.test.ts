@@ -24,13 +24,32 @@ describe("a local chart", () => {
 
   it("is packed without what .helmignore names, and with the content of links", async () => {
     const ignore = "# notes\n*.bak\n/top.txt\ndocs/\nfile[0-9]\n";
-    const path = folder("chart", { ".helmignore": ignore, "templates/a.bak": "", "top.txt": "", "in/top.txt": "", "docs/a": "", "in/docs": "", file1: "", "@odd": "" });
+    const path = folder("chart", {
+      ".helmignore": ignore,
+      "templates/a.bak": "",
+      "top.txt": "",
+      "in/top.txt": "",
+      "docs/a": "",
+      "in/docs": "",
+      file1: "",
+      "@odd": "",
+    });
     symlinkSync("a.yaml", join(path, "templates/soft.yaml"));
     linkSync(join(path, "templates/a.yaml"), join(path, "templates/hard.yaml"));
     const packed = await unpack((await load(path)).archive, "test");
     const templates = ["a", "hard", "soft"].map((name) => `templates/${name}.yaml`);
-    assert.deepEqual([...packed.keys()].sort(), [".helmignore", "@odd", "Chart.yaml", "in/docs", "in/top.txt", ...templates]);
-    assert.deepEqual(templates.map((name) => String(packed.get(name))), ["a", "a", "a"]);
+    assert.deepEqual([...packed.keys()].sort(), [
+      ".helmignore",
+      "@odd",
+      "Chart.yaml",
+      "in/docs",
+      "in/top.txt",
+      ...templates,
+    ]);
+    assert.deepEqual(
+      templates.map((name) => String(packed.get(name))),
+      ["a", "a", "a"],
+    );
   });
 
   it("is taken as it is from a .tgz file", async () => {
@@ -39,7 +58,10 @@ describe("a local chart", () => {
 
   it("is refused when Helm could not install it", async () => {
     const chart = (metadata: object) => folder("odd", testChart("app", "1.0.0", {}, metadata).files);
-    await assert.rejects(load(chart({ dependencies: [{ name: "db" }] })), /depends on \(db\). Run `helm dependency build`/);
+    await assert.rejects(
+      load(chart({ dependencies: [{ name: "db" }] })),
+      /depends on \(db\). Run `helm dependency build`/,
+    );
     await assert.rejects(load(chart({ type: "library" })), /library chart/);
     await assert.rejects(load(join(folder("text"), "Chart.yaml")), /not a chart/);
     await assert.rejects(load(join(folder("cut", { "a.tgz": archive.subarray(0, 40) }), "a.tgz")), /not a chart/);
@@ -47,9 +69,16 @@ describe("a local chart", () => {
   });
 
   it("yields the CRDs of its packed dependencies too", async () => {
-    const crd = (name: string) => `apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: { name: ${name} }`;
+    const crd = (name: string) =>
+      `apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: { name: ${name} }`;
     const inner = testChart("db", "1.0.0", { "crds/b.yaml": crd("b"), "templates/crds/c.yaml": "{{ template }}" });
-    const outer = testChart("app", "1.0.0", { "crds/a.yaml": `---\n${crd("a")}\n---\n`, "charts/db-1.0.0.tgz": inner.archive });
-    assert.deepEqual(definitionsIn(await unpack(outer.archive, "test")).map(({ metadata }) => metadata.name), ["a", "b"]);
+    const outer = testChart("app", "1.0.0", {
+      "crds/a.yaml": `---\n${crd("a")}\n---\n`,
+      "charts/db-1.0.0.tgz": inner.archive,
+    });
+    assert.deepEqual(
+      definitionsIn(await unpack(outer.archive, "test")).map(({ metadata }) => metadata.name),
+      ["a", "b"],
+    );
   });
 });

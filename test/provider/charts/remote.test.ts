@@ -25,14 +25,24 @@ describe("pinChart", () => {
 
     it("says what is not in the index", async () => {
       const { url } = await own(serve(chartRepository([two, one, other])));
-      await assert.rejects(pinChart(app(url, "3.0.0"), {}), /not in the index: .* no version 3.0.0 of app. It has v2.0.0\+b1, 1.10\./);
+      await assert.rejects(
+        pinChart(app(url, "3.0.0"), {}),
+        /not in the index: .* no version 3.0.0 of app. It has v2.0.0\+b1, 1.10\./,
+      );
       await assert.rejects(pinChart({ ...app(url), name: "nope" }, {}), /not in the index: .* no chart named nope/);
       const page = await own(serve((_, response) => response.end("<html>Welcome</html>")));
       await assert.rejects(pinChart(app(page.url), {}), /not the index of a chart repository/);
     });
 
     it("reads an index in any layout, and refuses an archive that is no chart", async () => {
-      const index = JSON.stringify({ entries: { app: [{ version: "1.10", urls: ["a.tgz"] }, { version: "1.11", urls: ["page"] }] } });
+      const index = JSON.stringify({
+        entries: {
+          app: [
+            { version: "1.10", urls: ["a.tgz"] },
+            { version: "1.11", urls: ["page"] },
+          ],
+        },
+      });
       const answers: any = { "/index.yaml": index, "/a.tgz": one.archive, "/page": "<html>Sign in</html>" };
       const { url } = await own(serve((request, response) => response.end(answers[request.url!])));
       assert.deepEqual(readFileSync((await pinChart(app(url), {})).path), one.archive);
@@ -66,7 +76,10 @@ describe("pinChart", () => {
       const { url } = await own(serve(chartRepository([one], { login: "me:pw", base: `${files.url}/` })));
       await assert.rejects(pinChart(app(url), {}), /HTTP status: 401.*`repositories`/);
       await pinChart(app(`${url}/team`), { repositories: [{ url, username: "me", password: "pw" }] });
-      assert.deepEqual(files.requests.map((request) => request.headers.authorization), [undefined]);
+      assert.deepEqual(
+        files.requests.map((request) => request.headers.authorization),
+        [undefined],
+      );
     });
 
     it("takes index and archive from a mirror, and pins under the original's name", async () => {
@@ -75,7 +88,10 @@ describe("pinChart", () => {
       await pinChart(app(original.url), { chartMirror: `${mirror.url}/all` }, { lock: lock() });
       emptyCache();
       await pinChart(app(`${original.url}/a`), { repositories: [{ url: original.url, mirror: `${mirror.url}/copy` }] });
-      assert.deepEqual(mirror.requests.map(({ url }) => url), ["/all/index.yaml", "/all/app-1.10.tgz", "/copy/a/index.yaml", "/copy/a/app-1.10.tgz"]);
+      assert.deepEqual(
+        mirror.requests.map(({ url }) => url),
+        ["/all/index.yaml", "/all/app-1.10.tgz", "/copy/a/index.yaml", "/copy/a/app-1.10.tgz"],
+      );
       assert.equal(original.requests.length, 0);
       assert.ok(lock().get("charts", `${original.url}/app:1.10`));
     });
@@ -99,7 +115,10 @@ describe("pinChart", () => {
       const settings = { ...(await registry({ login: "me:pw" })), username: "me", password: "pw" };
       const repositories = [settings];
       await assert.rejects(pinChart(app(settings.url), {}), /TLS: .*private CA/);
-      await assert.rejects(pinChart(app(settings.url), { repositories: [{ ...settings, password: "no" }] }), /HTTP status: 401/);
+      await assert.rejects(
+        pinChart(app(settings.url), { repositories: [{ ...settings, password: "no" }] }),
+        /HTTP status: 401/,
+      );
       await assert.rejects(pinChart(app(settings.url, "9.9.9"), { repositories }), /not in the index: .*app:9.9.9/);
       assert.deepEqual(readFileSync((await pinChart(app(settings.url), { repositories })).path), one.archive);
     });
