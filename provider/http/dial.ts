@@ -14,7 +14,8 @@ let lastAaaa: Promise<unknown> = Promise.resolve();
 
 /** Node runs two system lookups at a time. AAAA questions take turns, so that stalled ones leave room for A. */
 const systemResolver: Resolver = (hostname, family) => {
-  const ask = async (): Promise<string[]> => (await lookup(hostname, { family, all: true })).map((found) => found.address);
+  const ask = async (): Promise<string[]> =>
+    (await lookup(hostname, { family, all: true })).map((found) => found.address);
   if (family === 4) return ask();
   const answer = lastAaaa.then(ask);
   lastAaaa = answer.catch(() => undefined);

@@ -142,13 +142,12 @@ export class KubernetesClient {
   }
 
   private async signIn(): Promise<Credentials> {
-    const asked = (this.credentials ??= credentialsOf(this.context, this.signal));
-    const credentials = await asked.catch((error: unknown) => {
-      this.credentials = undefined;
-      throw error;
-    });
-    if (credentials.expiresAt > Date.now() + RENEW_MS) return credentials;
-    return (this.credentials = credentialsOf(this.context, this.signal));
+    const held = this.credentials;
+    const credentials = await held?.catch(() => undefined);
+    if (credentials && credentials.expiresAt > Date.now() + RENEW_MS) return credentials;
+    // Of the requests that find them stale together, only the first asks again.
+    if (this.credentials === held || !this.credentials) this.credentials = credentialsOf(this.context, this.signal);
+    return this.credentials;
   }
 
   private connection({ cert, key }: Credentials): ConnectionOptions {

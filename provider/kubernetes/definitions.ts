@@ -15,12 +15,14 @@ export async function upgradeDefinitions({ chart, adopt }: ReleaseClaimInputs, c
   const client = clientOf(context);
   const installed = new Map((await client.list(DEFINITIONS)).map((metadata) => [metadata.name, metadata]));
   for (const definition of definitions) {
-    const { name } = definition.metadata;
+    const { name, labels, annotations } = definition.metadata;
     const found = installed.get(name);
     // One that is a template of some release, such as a chart of CRDs alone, is upgraded with that release.
     if (!found || found.annotations?.[RELEASE_NAME]) continue;
     if (adopt || cameFromUs(found)) {
-      await context.step(`upgrade the CRD ${name}`, () => client.apply(`${DEFINITIONS}/${name}`, definition));
+      // Unlike an apply, a merge bears with the stray fields that Helm bore with, and keeps an injected CA.
+      const patch = { metadata: { labels: labels ?? {}, annotations: annotations ?? {} }, spec: definition.spec };
+      await context.step(`upgrade the CRD ${name}`, () => client.merge(`${DEFINITIONS}/${name}`, patch));
     } else {
       context.warn(`The CRD ${name} was installed by someone else and stays as it is. \`adopt: true\` upgrades it.`);
     }

@@ -51,7 +51,7 @@ function addonSchema(entry: CatalogueEntry, name: string): z.ZodOptional<z.ZodTy
     namespace: objectName.optional().describe(`The release's namespace. By default \`${entry.namespace}\`.`),
     ...releaseFields,
   });
-  // A bare `prometheus:` is null in the file, and empty text by the time that the engine hands it over.
+  // A bare `prometheus:` asks for the defaults.
   return z
     .preprocess((value) => (value === null || value === "" ? {} : value), options)
     .optional()
