@@ -4,7 +4,7 @@ runtime:
   name: nodejs
   options:
     typescript: false
-    nodeargs: --require tsx/cjs
+    nodeargs: --require ./bin/typescript.js
 main: index.ts
 plugins:
   providers:

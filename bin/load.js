@@ -8,6 +8,6 @@ const root = join(__dirname, "..");
 module.exports = function load(name) {
   nodeModule.enableCompileCache?.();
   if (!existsSync(join(root, `${name}.ts`))) return require(join(root, "dist", name));
-  require("tsx/cjs");
+  require("./typescript.js");
   return require(join(root, `${name}.ts`));
 };

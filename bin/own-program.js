@@ -6,6 +6,6 @@ const { join } = require("node:path");
 const source = join(__dirname, "..", "index.ts");
 const entry = process.argv.lastIndexOf(".");
 if (entry >= 0) {
-  if (existsSync(source)) require("tsx/cjs");
+  if (existsSync(source)) require("./typescript.js");
   process.argv[entry] = existsSync(source) ? source : join(__dirname, "..", "dist", "index.js");
 }

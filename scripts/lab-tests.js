@@ -43,9 +43,13 @@ function installTools(tests) {
   const install = async (name, priority = []) => {
     if (!tests.some((test) => test.tools.includes(name))) return;
     const code = `require("./test/lab/support").${name}()`;
-    await runJob(`install ${name}`, [...priority, process.execPath, "--require", "tsx/cjs", "--eval", code], {
-      minutes: 60,
-    });
+    await runJob(
+      `install ${name}`,
+      [...priority, process.execPath, "--require", "./bin/typescript.js", "--eval", code],
+      {
+        minutes: 60,
+      },
+    );
   };
   const pulumiCli = install("pulumiCli");
   const etcd = pulumiCli.then(() => install("etcd"));

@@ -54,7 +54,7 @@ describe("the lab", () => {
       LabNetwork.create()
         .then((network) => Server.start(network, { name: "doomed", address: "192.0.2.13" }))
         .then((server) => console.log(server.host.namespace, "is up"))`;
-    const test = local.start([process.execPath, "--require", "tsx/cjs", "-e", script], { cwd: checkout });
+    const test = local.start([process.execPath, "--require", "./bin/typescript.js", "-e", script], { cwd: checkout });
     await test.waitFor(/is up/);
     const run = /keelson-\w{6}/.exec(test.output)![0];
     await test.kill();

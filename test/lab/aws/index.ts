@@ -160,7 +160,7 @@ export class LabAws {
     const script = (name: string, text: string) =>
       writeFileSync(join(this.bin, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
     script("pulumi-resource-aws", `echo ${PORTS.plugin}; exec sleep infinity`);
-    script("pulumi-resource-eks", `cd "${checkout}"; exec node --require tsx/cjs "${__dirname}/eks-plugin.ts" "$@"`);
+    script("pulumi-resource-eks", `cd "${checkout}"; exec node --require ./bin/typescript.js "${__dirname}/eks-plugin.ts" "$@"`);
     script("aws", `[ "$1 $2 $3" = "eks get-token --cluster-name" ] && exec curl -sf "${GATEWAY}/lab/token/$4"`);
   }
 }

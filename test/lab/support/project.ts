@@ -87,6 +87,7 @@ export class LabProject {
     const settings = yaml.parse(readFileSync(join(checkout, "Pulumi.yaml"), "utf8"));
     const plugins = { keelson: join(checkout, "bin"), ...options.plugins };
     settings.plugins = { providers: Object.entries(plugins).map(([name, path]) => ({ name, path })) };
+    settings.runtime.options.nodeargs = "--require ./keelson/bin/typescript.js";
     options.settings?.(settings);
     this.write("Pulumi.yaml", yaml.stringify(settings));
     this.write("package.json", "{}");

@@ -108,7 +108,7 @@ describe("check, on an EKS stack,", () => {
     const script = `require("./stack/read").readStack(require("./stack/source-file").sourceFromFile("examples/eks.yaml"));
       require("./stack/compose");
       console.log(Object.keys(require.cache).filter((file) => /@pulumi.(aws|eks)/.test(file)).length)`;
-    const output = execFileSync(process.execPath, ["--require", "tsx/cjs", "-e", script], {
+    const output = execFileSync(process.execPath, ["--require", "./bin/typescript.js", "-e", script], {
       cwd: join(EXAMPLES, ".."),
     });
     assert.equal(output.toString().trim(), "0");
