@@ -6,8 +6,8 @@ import { parseRows, type Row } from "./esxcli-output";
 import { faultOf } from "./vim-output";
 
 const HOSTD_TIMEOUT_SECONDS = 180;
-/** A copy prints each percent, and one percent of a large disk on a busy datastore takes minutes. */
-const DISK_SILENCE_SECONDS = 900;
+/** With no terminal, a copy may print nothing until it is done. Keep-alives notice a dead host much sooner. */
+const DISK_SILENCE_SECONDS = 3600;
 const HOSTD_DOWN = /^(Failed to login|Failed to connect|Connect to localhost failed|Connection failed)/;
 
 export type Flags = Readonly<Record<string, string | number | boolean | undefined>>;

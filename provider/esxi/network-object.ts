@@ -5,7 +5,7 @@ import { digestOf } from "../../core/names";
 import { describeOwner } from "../../core/owner-mark";
 import type { EsxiNetworkInputs, EsxiNetworkOutputs } from "../../core/resources/esxi";
 import type { Context } from "../plugin/context";
-import type { Attempt, ResourceType } from "../plugin/resource";
+import type { Attempt, Readiness, ResourceType } from "../plugin/resource";
 import { locked } from "./lock";
 import { readMark, removeMarked, writeMark } from "./marks";
 
@@ -37,7 +37,7 @@ export function networkResource<Inputs extends EsxiNetworkInputs, Found>(
         const [mark, found] = await Promise.all([readMark(context, olds.markFile), kind.find(context, olds.name)]);
         if (mark?.deployment !== olds.deploymentId) return "absent";
         // The mark is still there, and stays in the state so that a destroy removes it.
-        return (found ? await kind.read(context, olds, found) : { ready: false }) as Partial<typeof olds>;
+        return (found ? await kind.read(context, olds, found) : { ready: false }) as Partial<typeof olds & Readiness>;
       }),
     delete: (olds, context) =>
       locked(context, async () => {

@@ -1,5 +1,6 @@
 import { messageOf, UserError } from "../../core/errors";
 import type { Context } from "../plugin/context";
+import { ConnectionError } from "../ssh/shell";
 import { faultIn, tryVim, vim, vimFailure, waitFor } from "./commands";
 import { parsePower, type Power } from "./vim-output";
 
@@ -18,13 +19,21 @@ export async function powerOf(context: Context, id: number): Promise<Power> {
 export async function setPower(context: Context, id: number, wanted: "on" | "off"): Promise<void> {
   let tries = 0;
   await waitFor(context, `the VM to be ${wanted}`, SHUTDOWN_TIMEOUT_SECONDS, async () => {
-    const result = await tryVim(context, `vmsvc/power.${wanted}`, id);
+    const result = await tryVim(context, `vmsvc/power.${wanted}`, id).catch(async (error: unknown) => {
+      if (error instanceof ConnectionError && error.reason === "timeout") await refuseQuestion(context, id);
+      throw error;
+    });
     if ((await powerOf(context, id)) === wanted) return true;
-    const question = (await vim(context, "vmsvc/message", id)).trim();
-    if (question !== "No message.") throw new UserError(`the VM waits for an answer in the host client:\n${question}`);
+    await refuseQuestion(context, id);
     if (++tries === POWER_TRIES) throw vimFailure(`vmsvc/power.${wanted}`, result);
     return false;
   });
+}
+
+/** A question, such as whether the VM was moved or copied, makes a power command fail or hang. */
+async function refuseQuestion(context: Context, id: number): Promise<void> {
+  const question = (await vim(context, "vmsvc/message", id)).trim();
+  if (question !== "No message.") throw new UserError(`the VM waits for an answer in the host client:\n${question}`);
 }
 
 /** Asks the guest to shut down, and never cuts its power. */

@@ -43,7 +43,6 @@ export const esxiNetworkFields = {
     .describe("For `existing` on ESXi: make the vSwitch too, on these free physical NICs."),
   vlan: integer(0, 4095).optional().describe("The VLAN of a port group that Keelson makes. 4095 passes every tag."),
   security: security.optional().describe("The security policy of a port group that Keelson makes."),
-  adopt: flag.optional().describe("On ESXi: take over the port group and vSwitch that another deployment made."),
 };
 
 export type EsxiHostSpec = z.output<typeof esxiHostSchema>;

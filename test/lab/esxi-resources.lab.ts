@@ -65,6 +65,20 @@ describe("ESXi machines, against the simulator", () => {
       await refused({}, /"datastore1" has 1024 MiB free, and needs 2.0 GiB/);
     });
 
+    it("removes a copy that filled the datastore", async () => {
+      const [disk] = esxi.host.disksOf(esxi.vm("base"));
+      writeFileSync(esxi.host.jail.path(disk!), esxi.host.read(disk!).replace(/^ddb.thinProvisioned.*\n/m, ""));
+      esxi.host.datastores[2]!.size = 0;
+      await assert.rejects(
+        stack.up(program({ machine: { power: "off" } })),
+        /copy the base VM "base": .*No space left/,
+      );
+      assert.deepEqual(
+        Object.keys(esxi.files()).filter((path) => path.includes("-root-")),
+        [],
+      );
+    });
+
     it("works whichever way the host's oddities fall", async () => {
       const broken = esxi.addVm("broken");
       rmSync(esxi.host.jail.path(broken.path));
@@ -128,6 +142,25 @@ describe("ESXi machines, against the simulator", () => {
       assert.deepEqual([web().power, web().hardStops], ["Powered off", 0]);
       await stack.up(program({ machine: { nics } }));
       assert.equal(web().power, "Powered on");
+    });
+
+    it("never cuts the power of a guest that does not shut down", async () => {
+      await stack.up(program());
+      esxi.host.quirks.ignoresShutdown = true;
+      const { now } = Date;
+      let skipped = 0;
+      esxi.override = ([, verb]) => void (skipped += verb === "vmsvc/power.getstate" ? 100_000 : 0);
+      Date.now = () => now() + skipped;
+      const up = stack.up(program({ machine: { cpus: 4 } })).finally(() => (Date.now = now));
+      await assert.rejects(up, /stop dev-web: gave up after 300 s waiting for the guest to shut down.*not cut/);
+      assert.deepEqual([web().power, esxi.vmx("dev-web").numvcpus], ["Powered on", "2"]);
+    });
+
+    it("shows the question that keeps an adopted VM from starting", async () => {
+      esxi.addVm("moved");
+      const machine = { ...quick, adopt: "moved", cpus: 4, memoryMiB: 1024, diskMiB: 8192, autostart: false };
+      await stack.up(program({ machine: { ...machine, power: "off" } }));
+      await assert.rejects(stack.up(program({ machine })), /waits for an answer[^]*moved or copied/);
     });
 
     it("leaves a cluster member's restart to its cluster", async () => {
