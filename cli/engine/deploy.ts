@@ -5,7 +5,7 @@ import { readStack } from "../../stack/read";
 import { sourceFromFile } from "../../stack/source-file";
 import { say } from "../terminal";
 import { clearPendingCreates, despiteStaleLocks } from "./recovery";
-import type { StackLocation } from "./stack-location";
+import { localFolder, type StackLocation } from "./stack-location";
 import { Workspace, type WorkspaceOptions } from "./workspace";
 
 /** Pulumi's default is a few for each core, but our resources wait on hosts, each of which has a limit of its own. */
@@ -64,7 +64,7 @@ async function operate(
   runProgram = true,
 ): Promise<number> {
   if (workspace.backend.local)
-    say(`The state of ${workspace.stack.name} is kept in ${relative(".", workspace.stack.root) || "."}/.keelson.`);
+    say(`The state of ${workspace.stack.name} is kept in ${relative(".", localFolder(workspace.stack.root))}.`);
   const flags = [`--parallel=${PARALLEL}`, ...args];
   return (
     (await clearPendingCreates(workspace)) ||

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { create as createTar } from "tar";
 import { cacheDir } from "../local/cache";
@@ -19,6 +19,8 @@ export interface BuildOptions {
   readonly cache?: string;
 }
 
+const PROGRESS_MS = 3000;
+const ABANDONED_AFTER_MS = 24 * 3600_000;
 const building = new Map<string, Promise<string>>();
 
 /** Builds a bootable Debian cloud image, unless the cache has it, and gives the path of the qcow2 file. */
@@ -41,6 +43,7 @@ export function builtImagePath(recipe: ImageRecipe, cache = cacheDir("built")): 
 async function build(recipe: ImageRecipe, file: string, options: BuildOptions): Promise<string> {
   requireBuildTools(recipe.arch);
   await mkdir(dirname(file), { recursive: true });
+  await removeAbandoned(dirname(file));
   const cwd = await mkdtemp(`${file}.part-`);
   const { signal } = options;
   try {
@@ -57,10 +60,20 @@ async function build(recipe: ImageRecipe, file: string, options: BuildOptions): 
     const compression = recipe.for === "kvm" ? "zstd" : "zlib";
     const convert = ["qemu-img", "convert", "-c", "-f", "raw", "-O", "qcow2", "-o", `compression_type=${compression}`];
     await runStep("compress the disk", [...convert, "-W", "disk.raw", "disk.qcow2"], { cwd, signal });
-    await rename(join(cwd, "disk.qcow2"), file);
+    // A process that was quicker may already be uploading its own build.
+    if (!existsSync(file)) await rename(join(cwd, "disk.qcow2"), file);
     return file;
   } finally {
     await rm(cwd, { recursive: true, force: true });
+  }
+}
+
+/** A build that was killed leaves up to a gigabyte. */
+async function removeAbandoned(cache: string): Promise<void> {
+  for (const name of (await readdir(cache)).filter((name) => name.includes(".qcow2.part-"))) {
+    const folder = join(cache, name);
+    const changed = (await stat(folder).catch(() => undefined))?.mtimeMs ?? Infinity;
+    if (Date.now() - changed > ABANDONED_AFTER_MS) await rm(folder, { recursive: true, force: true });
   }
 }
 
@@ -83,9 +96,12 @@ async function installSystem(recipe: ImageRecipe, cwd: string, { signal, progres
     '--customize-hook=chroot "$1" sh -ec "$CONFIGURE"',
     ...[recipe.release, "root.tar", ...(mirror.sources ? ["-"] : [])],
   ];
+  let reportedAt = 0;
   const onLine = (line: string): void => {
     const [, verb, name] = /^(Unpacking|Setting up) (\S+)/.exec(line) ?? [];
-    if (verb) progress(`${verb.toLowerCase()} ${name}`);
+    if (!verb || Date.now() - reportedAt < PROGRESS_MS) return;
+    reportedAt = Date.now();
+    progress(`${verb.toLowerCase()} ${name}`);
   };
   progress(`downloading Debian ${recipe.release}`);
   // The user namespace's root cannot enter the user's own folders.
