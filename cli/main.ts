@@ -6,10 +6,17 @@ import { StackMistakes } from "../stack/mistakes";
 /** Each is a module in commands/ that exports `register`. */
 // prettier-ignore
 const COMMANDS = [
+  "init",
   "check",
   "render",
   "lock",
+  "doctor",
+  "graph",
   "up",
+  "status",
+  "ssh",
+  "logs",
+  "kubeconfig",
   "down",
   "pulumi",
   "image",

@@ -17,6 +17,8 @@ export interface StackSource extends StackName {
   /** From the engine, which has decrypted them: the keys that held a `secure:` value. */
   readonly decryptedKeys?: readonly string[];
   readonly lineOf?: (path: KeyPath) => number | undefined;
+  /** A scalar as it stands in the file, such as `1.30` for the number 1.3. */
+  readonly typedAs?: (path: KeyPath) => string | undefined;
 }
 
 export interface ResolvedNic extends GuestNic {

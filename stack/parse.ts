@@ -4,7 +4,7 @@ import { chooseFrom, type KeyPath, nearest, type Report } from "./mistakes";
 
 type Issue = z.core.$ZodIssue;
 
-const MAX_REPAIRS = 8;
+const MAX_REPAIRS = 12;
 const KINDS: Readonly<Record<string, string>> = {
   string: "text",
   number: "a number",
@@ -30,6 +30,11 @@ export function parseEntry<Value>(
     const result = schema.safeParse(input, { error: noteKnownKeys, jitless: true });
     if (result.success) return result.data;
     const issues = result.error.issues.flatMap(narrowUnions);
+    const filled = fillBlanks(input, issues);
+    if (filled) {
+      input = filled;
+      continue;
+    }
     // Unknown keys first: a misspelt key explains the required one that is missing.
     issues.sort((a, b) => Number(b.code === "unrecognized_keys") - Number(a.code === "unrecognized_keys"));
     const places = issues.flatMap((issue) => reportIssue(issue, input, at, report));
@@ -38,6 +43,25 @@ export function parseEntry<Value>(
     input = places.reduce(without, structuredClone(input));
   }
   return undefined;
+}
+
+/**
+ * A key with nothing after it is null in the file, and empty text from some versions of Pulumi. Either stands for an
+ * empty map or list where one belongs. Returns nothing if there is no such blank.
+ */
+function fillBlanks(input: unknown, issues: readonly Issue[]): unknown {
+  let filled: unknown;
+  for (const issue of issues) {
+    const path = issue.path as KeyPath;
+    const value = valueAt(input, path);
+    if (path.length === 0 || (value !== null && value !== "") || issue.code === "invalid_key") continue;
+    const expected = issue.code === "invalid_type" ? issue.expected : undefined;
+    const empty = expected === "array" ? [] : expected === "object" || expected === "record" ? {} : "";
+    if (empty === value) continue;
+    filled ??= structuredClone(input);
+    Reflect.set(valueAt(filled, path.slice(0, -1)) as object, String(path.at(-1)), empty);
+  }
+  return filled;
 }
 
 /** A finished issue no longer knows its schema, so the message carries the keys that are allowed. */
@@ -76,6 +100,7 @@ function reportIssue(issue: Issue, input: unknown, at: KeyPath, report: Report):
 function describe(issue: Issue, value: unknown): [problem: string, fix: string] {
   const options = "options" in issue && Array.isArray(issue.options) ? issue.options.map(String) : undefined;
   const choices = issue.code === "invalid_value" ? issue.values.map(String) : options;
+  if (value === "" && issue.code !== "invalid_key") return ["has no value", "Give it one, or remove it."];
   if (issue.code === "custom") return [issue.message, String(issue.params?.fix ?? "Correct it.")];
   if (issue.code === "invalid_key" && issue.issues[0]) return describe(issue.issues[0], value);
   if (value === undefined) return ["missing", choices ? `Set it to one of: ${choices.join(", ")}.` : "Add it."];

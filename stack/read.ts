@@ -8,6 +8,7 @@ import { resolveAccess } from "./resolve/access";
 import { resolveMachines } from "./resolve/machines";
 import { type Sections, stackSchema } from "./schema";
 import { readSecrets, secureValueFix, substituteSecrets } from "./secrets";
+import { checkNamespaces, readValues } from "./values";
 
 const NAMESPACE = "keelson:";
 /** Pulumi hands all configuration to the program in one environment variable, which Linux limits to this. */
@@ -52,12 +53,15 @@ function readSections(source: StackSource, report: Report): { sections: Sections
     }
   }
 
+  checkNamespaces(source, Object.keys(stackSchema.shape), report);
+
   const secrets = readSecrets(source.config[`${NAMESPACE}secrets`], source.decryptedKeys !== undefined, report);
   const sections: Record<string, unknown> = { secrets };
   const names: Record<string, string[]> = {};
   for (const [section, schema] of Object.entries<z.ZodType>(stackSchema.shape)) {
     if (section === "secrets") continue;
-    const raw = substituteSecrets(source.config[NAMESPACE + section] ?? {}, [section], secrets, report);
+    const given = readValues(source.config[NAMESPACE + section] ?? {}, [section], source, report);
+    const raw = substituteSecrets(given, [section], secrets, report);
     if (schema instanceof z.ZodRecord) {
       names[section] = isRecord(raw) ? Object.keys(raw).sort() : [];
       sections[section] = readEntries(schema, raw, section, report);
@@ -73,7 +77,12 @@ function readEntries(schema: z.ZodRecord, raw: unknown, section: string, report:
     return {};
   }
   const entries = Object.entries(sortedByKey(raw)).map(([name, value]) => {
-    const entry = parseEntry(schema.valueType as z.ZodType, value ?? {}, [section, name], report);
+    const entry = parseEntry(
+      schema.valueType as z.ZodType,
+      value === null || value === "" ? {} : value,
+      [section, name],
+      report,
+    );
     const [issue] = z.safeParse(schema.keyType, name).error?.issues ?? [];
     if (issue?.code === "custom") report.mistake([section, name], name, issue.message, String(issue.params?.fix));
     return [name, entry] as const;

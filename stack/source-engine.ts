@@ -1,18 +1,32 @@
 import * as pulumi from "@pulumi/pulumi";
+import { existsSync } from "node:fs";
 import { mapValues } from "../core/objects";
+import { StackMistakes } from "./mistakes";
 import type { StackSource } from "./model";
+import { sourceFromFile } from "./source-file";
+import { readEngineText } from "./source-scalars";
+import { sameReading } from "./values";
 
-/** The running stack's configuration. The engine hands structured values over as JSON. */
+/** The running stack's configuration. */
 export function sourceFromEngine(): StackSource {
-  const config = mapValues(pulumi.runtime.allConfig(), (text): unknown => {
-    try {
-      return /^[[{]/.test(text) ? JSON.parse(text) : text || undefined;
-    } catch {
-      return text;
-    }
-  });
+  const config = mapValues(pulumi.runtime.allConfig(), readEngineText);
   // The SDK has this function but leaves it out of its types.
   const runtime = pulumi.runtime as unknown as { isConfigSecret(key: string): boolean };
   const decryptedKeys = Object.keys(config).filter((key) => runtime.isConfigSecret(key));
-  return { project: pulumi.getProject(), stack: pulumi.getStack(), root: process.cwd(), config, decryptedKeys };
+  const source = { project: pulumi.getProject(), stack: pulumi.getStack(), root: process.cwd(), config, decryptedKeys };
+  return { ...source, ...placesIn(source) };
+}
+
+/** The engine tells no lines. The stack's usual file does, unless the configuration came from somewhere else. */
+function placesIn({ stack, config }: StackSource): Pick<StackSource, "file" | "lineOf" | "typedAs"> {
+  const file = [`Pulumi.${stack}.yaml`, `Pulumi.${stack}.yml`].find((name) => existsSync(name));
+  try {
+    const written = file === undefined ? undefined : sourceFromFile(file);
+    const sections = Object.keys(config).filter((key) => key.startsWith("keelson:") && key !== "keelson:secrets");
+    if (!written || !sections.every((key) => sameReading(config[key], written.config[key]))) return {};
+    return { file, lineOf: written.lineOf, typedAs: written.typedAs };
+  } catch (error) {
+    if (error instanceof StackMistakes) return {};
+    throw error;
+  }
 }

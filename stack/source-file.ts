@@ -1,66 +1,36 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
-import { InvalidValue, messageOf } from "../core/errors";
+import { InvalidValue } from "../core/errors";
 import { isRecord } from "../core/objects";
 import { readText } from "./files";
 import { chooseFrom, type KeyPath, StackMistakes } from "./mistakes";
 import type { StackSource } from "./model";
+import { readEngineText } from "./source-scalars";
+import { type Origin, YamlFile } from "./source-yaml";
 
 const TOP_LEVEL_KEYS = ["config", "secretsprovider", "encryptedkey", "encryptionsalt", "environment"];
-const MAX_ALIAS_EXPANSION = 20_000;
+const LARGEST_FILE_BYTES = 2 ** 20;
+const MOST_SYNTAX_MISTAKES = 20;
 
-/** Reads a stack file with no engine. Its folder is the project's root. */
+/** Reads a stack file with no engine, into the values that the engine would give. Its folder is the project's root. */
 export function sourceFromFile(file: string): StackSource {
   const root = dirname(resolve(file));
-  const project = projectName(root);
-  const lines = new LineCounter();
-  const refuse = (problem: string, fix: string, line?: number): StackMistakes =>
-    new StackMistakes([{ path: line ? "YAML" : file, problem, fix, line }], file);
+  const { name: project, defaults } = readProject(root);
+  const yaml = readYaml(file);
+  const written = configIn(yaml, file);
+  const keys = new Map(Object.keys(written).map((key) => [fullKey(key, project), key]));
+  const own = [...keys].map(([full, key]) => [full, asEngineGives(written[key])]);
 
-  let document: Document;
-  let contents: unknown;
-  try {
-    document = parseDocument(readText(".", file), {
-      merge: true,
-      lineCounter: lines,
-      prettyErrors: false,
-      logLevel: "silent",
-    });
-    contents = document.errors.length > 0 ? undefined : document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSION });
-  } catch (error) {
-    if (error instanceof InvalidValue) throw refuse(error.problem, "Give the path of a stack file, saved as UTF-8.");
-    throw refuse(messageOf(error), "Correct its anchors and aliases.");
-  }
-  if (document.errors.length > 0) {
-    const mistakes = document.errors.map(({ code, message, pos }) => ({
-      path: "YAML",
-      line: lines.linePos(pos[0]).line,
-      problem: code === "DUPLICATE_KEY" ? "a duplicate key" : message,
-      fix: code === "DUPLICATE_KEY" ? "Keep one of the two." : "Correct the YAML.",
-    }));
-    throw new StackMistakes(mistakes, file);
-  }
-  if (!isRecord(contents) || !isRecord(contents.config ?? {})) {
-    throw refuse("not a stack file", "Start it with `config:`, and put the keelson: keys under that.");
-  }
-  const stray = Object.keys(contents).find(
-    (key) => key.startsWith("keelson:") || (!contents.config && !TOP_LEVEL_KEYS.includes(key)),
-  );
-  if (stray)
-    throw refuse(
-      `${stray} is outside config`,
-      stray.includes(":") ? "Indent it under `config:`." : chooseFrom(stray, TOP_LEVEL_KEYS),
-    );
-
-  // Pulumi reads a key with no namespace as the project's.
-  const fullKey = (key: string): string => (key.includes(":") ? key : `${project}:${key}`);
-  const entries = Object.entries(contents.config ?? {}).map(([key, value]) => [fullKey(key), value]);
-  const lineOf = ([section, ...rest]: KeyPath): number | undefined => {
-    const key = String(section).includes(":") ? String(section) : `keelson:${section}`;
-    return lines.linePos(offsetOf(document, ["config", key, ...rest])).line;
+  const originOf = ([section, ...rest]: KeyPath): Origin | undefined => {
+    const key = keys.get(String(section).includes(":") ? String(section) : `keelson:${section}`);
+    return yaml.originOf(["config", key ?? "", ...rest]);
   };
-  return { project, stack: stackName(file), root, file, config: Object.fromEntries(entries), lineOf };
+  return {
+    ...{ project, stack: stackName(file), root, file },
+    config: { ...defaults, ...Object.fromEntries(own) },
+    lineOf: (path) => originOf(path)?.line,
+    typedAs: (path) => originOf(path)?.typed,
+  };
 }
 
 /** `Pulumi.dev.yaml` and `dev.yaml` both hold the stack `dev`. */
@@ -70,25 +40,65 @@ export function stackName(file: string): string {
     .replace(/\.(ya?ml|json)$/, "");
 }
 
-function projectName(root: string): string {
-  const file = join(root, "Pulumi.yaml");
-  const name: unknown = existsSync(file) ? parseDocument(readText(root, file)).get("name") : undefined;
-  return typeof name === "string" ? name : "keelson";
+function readYaml(file: string): YamlFile {
+  let text: string;
+  try {
+    text = readText(".", file);
+  } catch (error) {
+    if (!(error instanceof InvalidValue)) throw error;
+    throw refusal(file, error.problem, "Give the path of a stack file, saved as UTF-8.");
+  }
+  if (text.length > LARGEST_FILE_BYTES) {
+    const problem = "larger than 1 MiB, and Pulumi can pass 128 KiB of configuration to a program";
+    throw refusal(file, problem, "Use `count` for machines that are alike, or split the stack.");
+  }
+  const yaml = new YamlFile(text);
+  if (yaml.mistakes.length > 0) throw new StackMistakes(yaml.mistakes.slice(0, MOST_SYNTAX_MISTAKES), file);
+  return yaml;
 }
 
-/** Where the deepest part of the path that exists is written. */
-function offsetOf(document: Document, path: KeyPath): number {
-  let node: unknown = document.contents;
-  let offset = 0;
-  for (const key of path) {
-    if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node)
-      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
-      : undefined;
-    const found: unknown = isSeq(node) ? node.items[Number(key)] : pair?.key;
-    if (!isNode(found)) break;
-    offset = found.range?.[0] ?? offset;
-    node = pair ? pair.value : found;
+function configIn(yaml: YamlFile, file: string): Record<string, unknown> {
+  const { contents } = yaml;
+  const config = isRecord(contents) ? (contents.config ?? {}) : undefined;
+  if (!isRecord(contents) || !isRecord(config)) {
+    throw refusal(file, "not a stack file", "Start it with `config:`, and put the keelson: keys under that.");
   }
-  return offset;
+  const stray = Object.keys(contents).find(
+    (key) => key.startsWith("keelson:") || (!contents.config && !TOP_LEVEL_KEYS.includes(key)),
+  );
+  if (stray !== undefined) {
+    const fix = stray.includes(":") ? "Indent it under `config:`." : chooseFrom(stray, TOP_LEVEL_KEYS);
+    throw refusal(file, `${stray} is outside config`, fix, yaml.originOf([stray])?.line);
+  }
+  const malformed = Object.keys(config).find((key) => fullKey(key, "").split(":").length > 2);
+  if (malformed !== undefined) {
+    const line = yaml.originOf(["config", malformed])?.line;
+    throw refusal(file, `${malformed} has more than one colon`, "Write namespace:name, and nest the rest.", line);
+  }
+  return config;
+}
+
+/** Pulumi reads a key with no namespace as the project's, and still takes the old `namespace:config:name`. */
+function fullKey(key: string, project: string): string {
+  return key.includes(":") ? key.replace(/^([^:]*):config:/, "$1:") : `${project}:${key}`;
+}
+
+function asEngineGives(value: unknown): unknown {
+  return typeof value === "object" ? (value ?? undefined) : readEngineText(String(value));
+}
+
+/** The project's name, and the values that Pulumi.yaml gives every stack that has none of its own. */
+function readProject(root: string): { name: string; defaults: Record<string, unknown> } {
+  const file = join(root, "Pulumi.yaml");
+  const contents = existsSync(file) ? readYaml(file).contents : undefined;
+  const { name, config } = isRecord(contents) ? contents : {};
+  const project = typeof name === "string" ? name : "keelson";
+  const defaults = Object.entries(isRecord(config) ? config : {})
+    .map(([key, entry]) => [fullKey(key, project), isRecord(entry) ? (entry.value ?? entry.default) : entry] as const)
+    .filter(([key, value]) => !key.startsWith("pulumi:") && value !== undefined);
+  return { name: project, defaults: Object.fromEntries(defaults.map(([key, value]) => [key, asEngineGives(value)])) };
+}
+
+function refusal(file: string, problem: string, fix: string, line?: number): StackMistakes {
+  return new StackMistakes([{ path: line ? "YAML" : file, problem, fix, line }], file);
 }

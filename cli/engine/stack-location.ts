@@ -45,6 +45,12 @@ export function locateStack(nameOrFile: string | undefined, cwd = process.cwd())
   return { name, reference: isFile ? name : asked, file, root: dirname(file) };
 }
 
+/** The file for a command that needs no deployed stack: a path as it was given, or the file of a named stack. */
+export function stackFileOf(nameOrFile: string | undefined): string {
+  if (nameOrFile !== undefined && /\.(ya?ml|json)$|^\.{0,2}\//.test(nameOrFile)) return nameOrFile;
+  return relative(".", locateStack(nameOrFile).file);
+}
+
 function projectRoot(cwd: string): string {
   for (let folder = cwd; folder !== dirname(folder); folder = dirname(folder)) {
     if (existsSync(join(folder, "Pulumi.yaml")) || stackFiles(folder).length > 0) return folder;

@@ -2,4 +2,4 @@ export { basicAuthorization, connectTo, type ConnectionOptions } from "./connect
 export { download, type DownloadOptions } from "./download";
 export { displayUrl, FetchError, StatusError, type Layer } from "./errors";
 export { fetchText, probe, type HttpOptions } from "./request";
-export { ChecksumError, findCached, parseDigest, store, type CachedFile } from "./store";
+export { ChecksumError, findCached, isCached, parseDigest, store, type CachedFile } from "./store";

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { createReadStream, createWriteStream } from "node:fs";
+import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -44,6 +44,11 @@ export async function findCached(digest: Digest): Promise<CachedFile | undefined
     verified.set(path, stamp);
   }
   return { path, sha256 };
+}
+
+/** Whether the cache has a file by this digest. Unlike `findCached`, it reads nothing and discards nothing. */
+export function isCached(digest: string): boolean {
+  return existsSync(pathOf(parseDigest(digest)));
 }
 
 /** Writes content into the cache, whole and verified or not at all. `source` names it in errors. */

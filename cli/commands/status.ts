@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import { DeployedStack } from "../deployed/stack";
+import { type StackStatus, statusOf } from "../deployed/status";
+import { STACK_OPTION } from "../engine/stack-location";
+import { columns, printable } from "../text";
+
+export function register(program: Command): void {
+  program
+    .command("status")
+    .description("ask a stack's hosts, machines and clusters how they are")
+    .argument("[file]", "the stack file, as for --stack")
+    .option(...STACK_OPTION)
+    .option("--json", "print the answers as JSON")
+    .action(async (file: string | undefined, { stack, json }: { stack?: string; json?: boolean }) => {
+      const status = await DeployedStack.use(file ?? stack, statusOf);
+      console.log(json ? JSON.stringify(status, null, 2) : printable(formatStatus(status)));
+      process.exitCode = status.healthy ? 0 : 1;
+    });
+}
+
+export function formatStatus({ stack, machines, clusters, unfinished }: StackStatus): string {
+  const table = (heading: string[], rows: string[][]): string[] => (rows.length > 0 ? columns([heading, ...rows]) : []);
+  const machineRows = Object.entries(machines).map(([name, { host, address, power, ssh }]) => [
+    ...[name, host ?? "-", address || "-"],
+    ...[power ?? "-", ssh ? "yes" : "no"],
+  ]);
+  const clusterRows = Object.entries(clusters).map(([name, { kind, endpoint, version, nodes }]) => [
+    ...[name, kind, endpoint, version ?? "-"],
+    nodes ? `${nodes.ready} of ${nodes.total}` : "-",
+  ]);
+  const sections = [
+    table(["MACHINE", "HOST", "ADDRESS", "POWER", "SSH"], machineRows),
+    table(["CLUSTER", "KIND", "ENDPOINT", "VERSION", "READY NODES"], clusterRows),
+    [...Object.entries(machines), ...Object.entries(clusters)].flatMap(([name, { problem }]) =>
+      problem ? `${name}: ${problem}` : [],
+    ),
+    unfinished.length > 0 ? ["Unfinished, until keelson up runs again:", ...unfinished.map((each) => `  ${each}`)] : [],
+  ];
+  const shown = sections.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));
+  return shown.join("\n\n") || `The stack ${stack} has no machines and no clusters.`;
+}

@@ -1,0 +1,60 @@
+import type { HostConnection, Login } from "../../core/connection";
+import { UserError } from "../../core/errors";
+import { guestLogin } from "../../core/guest-login";
+import type { HypervisorKind } from "../../core/names";
+import { ESXI_VM } from "../../core/resources/esxi";
+import { EXISTING_MACHINE } from "../../core/resources/existing";
+import { KVM_DOMAIN } from "../../core/resources/kvm";
+import type { MachineInputs, MachineOutputs } from "../../core/resources/machine";
+import { nameOf, type StackState, type StateResource } from "../engine/state";
+
+const KINDS: Readonly<Record<string, DeployedMachine["kind"]>> = {
+  [KVM_DOMAIN]: "kvm",
+  [ESXI_VM]: "esxi",
+  [EXISTING_MACHINE]: "ssh",
+};
+
+/** A machine as the last `up` left it. One whose creation failed is there too, with what was known of it. */
+export interface DeployedMachine {
+  readonly name: string;
+  readonly kind: HypervisorKind | "ssh";
+  /** Its hypervisor, or for `ssh` the machine itself. */
+  readonly connection: HostConnection;
+  /** Empty while unknown. */
+  readonly address: string;
+  readonly vm?: MachineInputs & Pick<MachineOutputs, "vmName" | "uuid" | "hostname"> & Partial<MachineOutputs>;
+}
+
+/** The machines in a state that was read with its secrets, by name. */
+export function deployedMachines({ resources }: StackState): DeployedMachine[] {
+  const providers = new Map(resources.map((resource) => [`${resource.urn}::${resource.id}`, resource]));
+  const machines = resources.flatMap((resource) => {
+    const kind = KINDS[resource.type];
+    const known = { ...resource.inputs, ...resource.outputs };
+    if (!kind) return [];
+    return {
+      kind,
+      name: nameOf(resource),
+      connection: connectionOf(providers.get(resource.provider ?? "")),
+      address: typeof known.address === "string" ? known.address : "",
+      vm: kind === "ssh" ? undefined : (known as unknown as DeployedMachine["vm"]),
+    };
+  });
+  return machines.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+}
+
+/** The login that the plugin itself uses: the deploy key, the pinned host key, and the jump through the host. */
+export function loginOf({ name, connection, address, vm }: DeployedMachine): Login {
+  if (!vm) return connection.ssh as Login;
+  const [primary] = vm.nics;
+  if (!primary || !(address || primary.ports)) {
+    throw new UserError(`The address of ${name} is not known yet. Once it runs: keelson pulumi refresh`);
+  }
+  const privateKey = vm.adopted ? undefined : vm.deployKey.privateKey;
+  return guestLogin(primary, address, connection, { user: vm.user, hostKey: vm.hostKey ?? "", privateKey });
+}
+
+function connectionOf(provider: StateResource | undefined): HostConnection {
+  const { label, uri, ssh, lost } = provider?.inputs ?? {};
+  return { name: label, uri, ssh, lost } as HostConnection;
+}

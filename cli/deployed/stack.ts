@@ -1,0 +1,66 @@
+import type { Login } from "../../core/connection";
+import { UserError } from "../../core/errors";
+import type { Shell } from "../../provider/ssh/shell";
+import { chooseFrom } from "../../stack/mistakes";
+import { locateStack } from "../engine/stack-location";
+import type { ClusterOutputs, StackOutputs, StackState } from "../engine/state";
+import { Workspace } from "../engine/workspace";
+import { Hosts } from "../hosts";
+import { type DeployedMachine, deployedMachines, loginOf } from "./machines";
+
+/** What a stack's state says is there, and the ways into it. */
+export class DeployedStack {
+  readonly project: string;
+  readonly machines: readonly DeployedMachine[];
+  readonly clusters: Readonly<Record<string, ClusterOutputs>>;
+  readonly hosts: Hosts;
+
+  /** Runs some work on a stack, and closes the connections that it made. */
+  static async use<Result>(
+    stack: string | undefined,
+    work: (stack: DeployedStack) => Promise<Result>,
+  ): Promise<Result> {
+    const location = locateStack(stack);
+    const state = await (await Workspace.open(location)).state({ secrets: true });
+    const deployed = new DeployedStack(location.name, location.root, state);
+    return work(deployed).finally(() => deployed.hosts.close());
+  }
+
+  constructor(
+    readonly name: string,
+    readonly root: string,
+    readonly state: StackState,
+  ) {
+    const top = state.resources.find(({ type }) => type === "pulumi:pulumi:Stack");
+    this.machines = deployedMachines(state);
+    this.clusters = (top?.outputs as StackOutputs | undefined)?.clusters ?? {};
+    this.project = top?.urn.split("::")[1] ?? "";
+    this.hosts = new Hosts({ project: this.project, stack: name, root });
+  }
+
+  machine(name: string): DeployedMachine {
+    return this.pick("machine", name, new Map(this.machines.map((machine) => [machine.name, machine])));
+  }
+
+  cluster(name: string): ClusterOutputs {
+    return this.pick("cluster", name, new Map(Object.entries(this.clusters)));
+  }
+
+  /** Where to log in, and the host to jump through on the way. */
+  route(machine: DeployedMachine): { target: Login; jump?: Shell } {
+    const { through, ...target } = loginOf(machine);
+    return { target: this.hosts.anchored(target), jump: through && this.hosts.context(through).host };
+  }
+
+  shell(machine: DeployedMachine): Shell {
+    const { target, jump } = this.route(machine);
+    return this.hosts.shells.get(target, machine.name, jump);
+  }
+
+  private pick<Entry>(noun: string, name: string, entries: ReadonlyMap<string, Entry>): Entry {
+    const found = entries.get(name);
+    if (found) return found;
+    const fix = chooseFrom(name, [...entries.keys()], "It has none yet: run keelson up.");
+    throw new UserError(`The stack ${this.name} has no ${noun} named ${name}. ${fix}`);
+  }
+}

@@ -1,0 +1,134 @@
+import { messageOf } from "../../core/errors";
+import type { EsxiPlacement } from "../../core/resources/esxi";
+import { findRegistered } from "../../provider/esxi/find";
+import { KubernetesClient } from "../../provider/kubernetes/client";
+import { lines, Virsh } from "../../provider/libvirt/virsh";
+import { perHost } from "../../provider/libvirt/per-host";
+import { Deadline } from "../deadline";
+import { type ClusterOutputs, nameOf } from "../engine/state";
+import type { DeployedMachine } from "./machines";
+import type { DeployedStack } from "./stack";
+
+const DEADLINE_SECONDS = 15;
+
+export interface MachineStatus {
+  readonly host: string | null;
+  readonly address: string;
+  /** `unknown` where the host could not be asked, and `null` for a machine that Keelson did not make. */
+  readonly power: "running" | "off" | "paused" | "missing" | "unknown" | null;
+  /** Whether a login works now. */
+  readonly ssh: boolean;
+  readonly problem?: string;
+}
+
+export interface ClusterStatus {
+  readonly kind: string;
+  readonly endpoint: string;
+  readonly version?: string;
+  readonly nodes?: { readonly ready: number; readonly total: number };
+  readonly problem?: string;
+}
+
+export interface StackStatus {
+  readonly stack: string;
+  /** Nothing has a problem, and no run was left unfinished. */
+  readonly healthy: boolean;
+  readonly machines: Readonly<Record<string, MachineStatus>>;
+  readonly clusters: Readonly<Record<string, ClusterStatus>>;
+  /** The resources that a run began and did not finish. */
+  readonly unfinished: readonly string[];
+}
+
+interface Node {
+  readonly metadata: { readonly name: string };
+  readonly status?: { readonly conditions?: readonly { readonly type: string; readonly status: string }[] };
+}
+
+/** Asks every host, machine and cluster at once. */
+export async function statusOf(stack: DeployedStack): Promise<StackStatus> {
+  const deadline = new Deadline(DEADLINE_SECONDS);
+  const [machines, clusters] = await Promise.all([
+    Promise.all(stack.machines.map(async (each) => [each.name, await machineStatus(each, stack, deadline)] as const)),
+    Promise.all(
+      Object.entries(stack.clusters).map(
+        async ([name, each]) => [name, await clusterStatus(each, stack.hosts.signal, deadline)] as const,
+      ),
+    ),
+  ]).finally(() => deadline.clear());
+  const { resources, pendingOperations } = stack.state;
+  const unfinished = [
+    ...resources.filter(({ outputs }) => outputs?.ready === false),
+    ...pendingOperations.map(({ resource }) => resource),
+  ].map((resource) => `${resource.type} ${nameOf(resource)}`);
+  return {
+    stack: stack.name,
+    healthy: unfinished.length === 0 && [...machines, ...clusters].every(([, { problem }]) => !problem),
+    machines: Object.fromEntries(machines),
+    clusters: Object.fromEntries(clusters),
+    unfinished,
+  };
+}
+
+async function machineStatus(
+  machine: DeployedMachine,
+  stack: DeployedStack,
+  deadline: Deadline,
+): Promise<MachineStatus> {
+  const { vm, address } = machine;
+  const logIn = async (): Promise<unknown> => stack.shell(machine).output(["true"]);
+  const login = vm?.power === "off" ? undefined : deadline.meet(logIn()).then(() => undefined, messageOf);
+  const base = { host: vm?.host ?? null, address };
+  let power: MachineStatus["power"];
+  try {
+    power = await deadline.meet(powerOf(machine, stack));
+  } catch (error) {
+    const ssh = login !== undefined && (await login) === undefined;
+    return { ...base, power: "unknown", ssh, problem: `${base.host}: ${messageOf(error)}` };
+  }
+  const wanted = vm ? (vm.power === "on" ? "running" : "off") : null;
+  if (power !== wanted) {
+    return { ...base, power, ssh: false, problem: `it should be ${wanted}. Run: keelson up -- --refresh` };
+  }
+  const problem = await login;
+  return { ...base, power, ssh: login !== undefined && problem === undefined, problem };
+}
+
+const domainStates = perHost(async (context) => {
+  const listing = (flag: string): string[] => ["list", "--uuid", flag];
+  const answers = await new Virsh(context).query(...["--all", "--state-running", "--inactive"].map(listing));
+  const [all = [], running = [], off = []] = answers.map(lines);
+  return new Map(
+    all.map((id) => [id, running.includes(id) ? "running" : off.includes(id) ? "off" : "paused"] as const),
+  );
+});
+
+async function powerOf(
+  { kind, vm, connection }: DeployedMachine,
+  stack: DeployedStack,
+): Promise<MachineStatus["power"]> {
+  if (!vm) return null;
+  const context = stack.hosts.context(connection);
+  if (kind === "kvm") return (await domainStates(context)).get(vm.uuid) ?? "missing";
+  const found = await findRegistered(context, { ...vm, placement: vm.placement as EsxiPlacement });
+  return !found ? "missing" : found.power === "on" ? "running" : found.power === "off" ? "off" : "paused";
+}
+
+async function clusterStatus(cluster: ClusterOutputs, signal: AbortSignal, deadline: Deadline): Promise<ClusterStatus> {
+  const { kind, endpoint, kubeconfig } = cluster;
+  try {
+    const client = new KubernetesClient(kubeconfig, signal);
+    const [{ gitVersion: version }, { items }] = await deadline.meet(
+      Promise.all([
+        client.request<{ gitVersion: string }>("GET", "/version"),
+        client.request<{ items: Node[] }>("GET", "/api/v1/nodes"),
+      ]),
+    );
+    const isReady = (node: Node): boolean =>
+      node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+    const unready = items.filter((node) => !isReady(node)).map(({ metadata }) => metadata.name);
+    const nodes = { ready: items.length - unready.length, total: items.length };
+    return { kind, endpoint, version, nodes, problem: unready[0] && `not ready: ${unready.join(", ")}` };
+  } catch (error) {
+    return { kind, endpoint, problem: messageOf(error) };
+  }
+}

@@ -1,0 +1,92 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { type HttpOptions, probe } from "../../provider/http";
+import type { Stack } from "../../stack/model";
+import { planCluster } from "../../stack/resolve/workloads";
+import { findProgram } from "../engine/programs";
+import { topLevel } from "../engine/project-files";
+import { findPulumi, pulumiHome } from "../engine/pulumi-cli";
+import { OLDEST_VERSION } from "../engine/pulumi-sources";
+import { packageRoot } from "../package-root";
+import { type Check, type Examination, failure, type Outcome, warning } from "./check";
+import { webChecks } from "./web";
+
+const SUBJECT = "Pulumi";
+
+export function pulumiChecks(examination: Examination): Check[] {
+  const { stack } = examination;
+  const fix = `keelson up installs one. Or install ${OLDEST_VERSION} or later yourself.`;
+  const version = async (): Promise<string | Outcome> => {
+    const found = await findPulumi();
+    return found ? `${found.version}, at ${found.path}` : warning("there is none that Keelson can use", fix);
+  };
+  return [
+    { subject: SUBJECT, name: "command", fix, stops: "none", run: version },
+    ownPlugin(stack),
+    ...pluginsOf(stack).flatMap((name) => pluginChecks(name, examination)),
+  ];
+}
+
+/** The folder that Pulumi.yaml gives for a plugin. */
+function declaredFolder(root: string, name: string): string | undefined {
+  const { plugins } = topLevel(join(root, "Pulumi.yaml")) as { plugins?: { providers?: Record<string, string>[] } };
+  const path = plugins?.providers?.find((plugin) => plugin.name === name)?.path;
+  return path && resolve(root, path);
+}
+
+function ownPlugin({ root }: Stack): Check {
+  const fix =
+    "Run npm install. Pulumi.yaml must list { name: keelson, path: ./node_modules/keelson/bin } as a provider.";
+  const run = async (): Promise<string | Outcome> => {
+    const folder = existsSync(join(root, "Pulumi.yaml")) ? declaredFolder(root, "keelson") : join(packageRoot, "bin");
+    const found = findProgram("pulumi-resource-keelson", folder === undefined ? undefined : [folder]);
+    return found ?? failure(folder ? `it is not in ${folder}` : "Pulumi.yaml does not say where it is", fix);
+  };
+  return { subject: SUBJECT, name: "keelson plugin", fix, run };
+}
+
+function pluginsOf(stack: Stack): string[] {
+  const clusters = Object.entries(stack.clusters);
+  const eks = clusters.some(([, { kind }]) => kind === "eks");
+  const needed = {
+    command: Object.values(stack.machines).some(({ run }) => run.length > 0),
+    kubernetes: clusters.some(([name]) => planCluster(stack, name).workloads.length > 0),
+    aws: eks || clusters.some(([, cluster]) => cluster.kind === "existing" && cluster.eks),
+    eks,
+  };
+  return Object.entries(needed).flatMap(([name, isNeeded]) => (isNeeded ? name : []));
+}
+
+/** Looks where Pulumi does, and else asks whether it could download the plugin. */
+function pluginChecks(name: string, examination: Examination): Check[] {
+  const manifest = readFileSync(require.resolve(`@pulumi/${name}/package.json`), "utf8");
+  const { version } = JSON.parse(manifest) as { version: string };
+  const fix = `Run: pulumi plugin install resource ${name} ${version}, with --server for a mirror or --file.`;
+  // Pulumi has a second place to download from, and says itself when both fail.
+  const check = { subject: SUBJECT, name: `${name} plugin`, fix, stops: "none" as const };
+  const program = `pulumi-resource-${name}`;
+  const folders = [
+    declaredFolder(examination.stack.root, name),
+    join(pulumiHome(), "plugins", `resource-${name}-v${version}`),
+  ];
+  const installed =
+    findProgram(program) ??
+    findProgram(
+      program,
+      folders.filter((folder) => folder !== undefined),
+    );
+  if (installed) return [{ ...check, run: async () => installed }];
+
+  const { PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: disabled = "", PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES } =
+    process.env;
+  const absent = `${version} is not installed`;
+  if (/^(1|true)$/i.test(disabled))
+    return [{ ...check, run: async () => failure(`${absent}, and downloads are off`, fix) }];
+  if (PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES)
+    return [{ ...check, run: async () => `${absent}; Pulumi will ask your mirror` }];
+  const archive = `${program}-v${version}-${process.platform}-${process.arch === "x64" ? "amd64" : process.arch}.tar.gz`;
+  const url = `https://github.com/pulumi/pulumi-${name}/releases/download/v${version}/${archive}`;
+  const ask = (options: HttpOptions): Promise<string> =>
+    probe(url, options).then(() => `${absent}; Pulumi will download it`);
+  return webChecks({ ...check, url, ask }, examination);
+}

@@ -1,0 +1,116 @@
+import { join } from "node:path";
+import { digestFromChecksums } from "../../core/checksums";
+import { binaryDigests, checksumsUrl, K0S_RELEASES } from "../../core/k0s/release";
+import {
+  type ChartAccess,
+  lockKeyOf as chartKeyOf,
+  type RemoteChart,
+  repositoryFor,
+} from "../../core/kubernetes/charts";
+import { releasesOf } from "../../core/kubernetes/workloads";
+import { lockFileName } from "../../core/paths";
+import { type ChartPin, locateChart, LOCK_SECTION } from "../../provider/charts/remote";
+import { displayUrl, fetchText, isCached, probe } from "../../provider/http";
+import { missingBuildPackages } from "../../provider/images/build-tools";
+import { type ImagePin, lockKeyOf } from "../../provider/images/pin";
+import { LockFile } from "../../provider/local/lock-file";
+import { isLost, virtualMachines } from "../../stack/model";
+import { k0sClusters } from "../../stack/resolve/k0s";
+import { planCluster } from "../../stack/resolve/workloads";
+import type { ImageSpec } from "../../stack/schema/images";
+import { MASK } from "../../stack/secrets";
+import { type Check, type Examination, failure, skipped } from "./check";
+import { type Download, webChecks } from "./web";
+
+/** A download, and the digests by which the cache would have it. */
+type Source = Omit<Download, "stops"> & { readonly digests: readonly (string | undefined)[] };
+
+/** Images, k0s releases and charts. What is pinned and cached needs no network. */
+export function sourceChecks(examination: Examination): Check[] {
+  const { stack } = examination;
+  const lock = new LockFile(join(stack.root, lockFileName(stack.stack)));
+  const present = virtualMachines(stack).filter((machine) => !isLost(stack, machine));
+  const images = Object.entries(stack.images).filter(([name]) => present.some(({ image }) => image === name));
+  const charts = Object.keys(stack.clusters).flatMap((cluster) => {
+    const { workloads, access } = planCluster(stack, cluster);
+    return releasesOf(workloads).flatMap(({ chart }) => ("path" in chart ? [] : chartSource(chart, access, lock)));
+  });
+  const sources = [
+    ...images.flatMap(([name, image]) => imageSource(name, image, lock) ?? []),
+    ...k0sClusters(stack).flatMap(({ cluster: { binary, version, mirror = K0S_RELEASES } }) =>
+      binary === undefined && version !== undefined ? k0sSource(version, mirror, lock) : [],
+    ),
+    ...charts,
+  ];
+  const distinct = new Map(sources.map((source) => [`${source.subject} ${source.url}`, source]));
+  return [
+    ...images.flatMap(([name, image]) => (image.build ? buildCheck(name, image) : [])),
+    ...[...distinct.values()].flatMap(({ digests, ...source }): Check[] => {
+      const { subject, name, fix, url } = source;
+      if (digests.some((digest) => digest && isCached(digest))) return [{ subject, name, fix, run: cached }];
+      if (url === MASK) return [{ subject, name, fix, run: async () => skipped("its secret cannot be read") }];
+      return webChecks({ ...source, stops: "first" }, examination);
+    }),
+  ];
+}
+
+const cached = async (): Promise<string> => "pinned, and in this computer's cache";
+const shown = (url: string): string => displayUrl(new URL(url));
+
+function imageSource(name: string, { url, sha256, checksums }: ImageSpec, lock: LockFile): Source | undefined {
+  if (url === undefined) return undefined;
+  const key = url === MASK ? undefined : lockKeyOf({ kind: "url", url, sha256 });
+  const digest = sha256 ? `sha256:${sha256}` : lock.get<ImagePin>("images", key ?? "")?.digest;
+  return {
+    ...{ subject: `image ${name}`, name: "download", url, digests: [digest] },
+    fix: "Correct the image's `url` and `checksums`, or download it elsewhere and use `file`.",
+    async ask(options) {
+      const list = digest || !checksums ? undefined : fetchText(checksums, options);
+      const [sums] = await Promise.all([list, probe(url, options)]);
+      const file = decodeURIComponent(new URL(url).pathname.replace(/.*\//, ""));
+      if (sums === undefined || digestFromChecksums(sums, file)) return shown(url);
+      return failure(`its checksums do not list ${file}`, "Give the list that lies beside the image, or its `sha256`.");
+    },
+  };
+}
+
+function buildCheck(name: string, { arch }: ImageSpec): Check {
+  const fix = "Build it on Debian or Ubuntu with `keelson image build`, and use `file`.";
+  const run: Check["run"] = async () => {
+    const missing = missingBuildPackages(arch).join(" ");
+    return missing
+      ? failure(`it is built with ${missing}`, `Run: sudo apt-get install ${missing}. ${fix}`)
+      : "installed";
+  };
+  // A build that is cached needs no tools.
+  return { subject: `image ${name}`, name: "build tools", fix, stops: "none", run };
+}
+
+function k0sSource(version: string, mirror: string, lock: LockFile): Source {
+  const url = mirror === MASK ? MASK : checksumsUrl(mirror, version);
+  const fix = "Correct the cluster's `version`, or give it a `mirror` or a local `binary`.";
+  return {
+    ...{ subject: `k0s ${version}`, name: "download", url, fix },
+    digests: Object.values(lock.get<Record<string, string>>("k0s", version) ?? {}),
+    async ask(options) {
+      const found = Object.keys(binaryDigests(await fetchText(url, options), version));
+      return found.length > 0 ? `released for ${found.join(", ")}` : failure(`${shown(url)} lists no binary`, fix);
+    },
+  };
+}
+
+function chartSource(requested: RemoteChart, access: ChartAccess, lock: LockFile): Source {
+  const pin = lock.get<ChartPin>(LOCK_SECTION, chartKeyOf(requested));
+  const chart = { ...requested, ...pin };
+  const { url, username, password } = repositoryFor(chart, access);
+  return {
+    ...{ subject: `chart ${chart.name} ${chart.version}`, name: "download", digests: [pin?.digest] },
+    url: [username, password].includes(MASK) ? MASK : url,
+    fix: "Correct its repository or version, or give a login or mirror under the cluster's `repositories`.",
+    async ask(options) {
+      const located = await locateChart(chart, access, options);
+      await probe(located.url, located.options);
+      return `in ${url}`;
+    },
+  };
+}

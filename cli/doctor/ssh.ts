@@ -1,0 +1,73 @@
+import { hostAndPort } from "../../core/addresses";
+import { type HostConnection, type SshTarget, sshTargetOf } from "../../core/connection";
+import { messageOf } from "../../core/errors";
+import { resolveTarget } from "../../provider/ssh/config";
+import { asRoot, ConnectionError, type Shell } from "../../provider/ssh/shell";
+import { k0sClusters } from "../../stack/resolve/k0s";
+import { MASK } from "../../stack/secrets";
+import { type Check, type Examination, failure, type Outcome, skipped } from "./check";
+
+const REACH_FIX =
+  "Check the address and port, that the machine is on and runs SSH, and any firewall on the way. " +
+  "If it is gone for good, set lost: true.";
+
+/** One login passes through three stages, and its error tells at which it ended. */
+const STAGES: Readonly<Record<ConnectionError["reason"], { check: string; fix: string }>> = {
+  unreachable: { check: "SSH", fix: REACH_FIX },
+  timeout: { check: "SSH", fix: REACH_FIX },
+  "host-key": { check: "host key", fix: "Compare the fingerprint with the one on the machine's own console first." },
+  login: {
+    check: "login",
+    fix: "Add your public key there, as with ssh-copy-id, or correct the user, privateKeyFile or password.",
+  },
+};
+
+/** The name and one login, before the checks that need them. On this computer, those checks alone. */
+export function afterLogin(
+  subject: string,
+  host: HostConnection,
+  next: Check[],
+  { hosts, names }: Examination,
+): Check[] {
+  const target = sshTargetOf(host);
+  if (!target) return next;
+  const login = { subject, name: "login", fix: REACH_FIX, next, run: () => logIn(hosts.context(host).host, target) };
+  try {
+    const resolved = resolveTarget(target);
+    // A name behind a jump host is for that host to resolve.
+    const [jump] = resolved.jumps;
+    return names.before(subject, (jump ? resolveTarget(jump) : resolved).host, [login]);
+  } catch (error) {
+    return [{ ...login, run: async () => failure(messageOf(error), "Correct ~/.ssh/config.") }];
+  }
+}
+
+async function logIn(shell: Shell, target: SshTarget): Promise<string | Outcome> {
+  // Sent as a password, the mask would count towards a lockout.
+  if (Object.values(target).includes(MASK)) return skipped("its secret cannot be read");
+  try {
+    await shell.run(["true"]);
+  } catch (error) {
+    const { check, fix } = STAGES[error instanceof ConnectionError ? error.reason : "login"];
+    return { ...failure(messageOf(error), fix), check };
+  }
+  const { user, host, port } = resolveTarget(target);
+  return `${user}@${hostAndPort(host, port)}, with its host key verified`;
+}
+
+/** The machines that already run. */
+export function machineChecks(examination: Examination): Check[] {
+  const { stack, hosts } = examination;
+  const members = k0sClusters(stack).flatMap(({ controllers, workers }) => [...controllers, ...workers]);
+  return Object.values(stack.machines).flatMap((machine) => {
+    if (machine.kind !== "ssh" || machine.lost) return [];
+    const [subject, connection] = [`machine ${machine.name}`, { name: machine.name, ssh: machine.target }];
+    const sudo = {
+      subject,
+      name: "sudo",
+      fix: "k0s is installed as root. Let the login user sudo with no password, or log in as root.",
+      run: () => hosts.context(connection).host.output(asRoot(["echo", "it needs no password"])),
+    };
+    return afterLogin(subject, connection, members.includes(machine) ? [sudo] : [], examination);
+  });
+}

@@ -1,0 +1,18 @@
+import { stripVTControlCharacters } from "node:util";
+
+/** Text from another machine, without anything that a terminal would take for an order. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\n\t\P{Cc}]/gu, "");
+}
+
+/** Rows with their columns lined up. */
+export function columns(rows: readonly (readonly string[])[]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, index) => (widths[index] = Math.max(widths[index] ?? 0, cell.length)));
+  const padded = (cell: string, index: number): string => cell.padEnd(widths[index] ?? 0);
+  return rows.map((row) => row.map(padded).join("  ").trimEnd());
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
