@@ -1,19 +1,23 @@
-import { parseDocument, stringify } from "yaml";
+import { Document, isScalar, parseDocument, visit } from "yaml";
 import { InvalidValue } from "../errors";
 import { isRecord } from "../objects";
 
 /** Characters that JSON leaves bare, but that YAML 1.1 refuses or reads as line breaks. */
 const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
-/** YAML for cloud-init, which reads version 1.1. Every string is quoted, so none can turn into another type. */
+/** YAML for cloud-init, which reads version 1.1. Strings are quoted, so none can turn into another type. */
 export function toCloudYaml(value: unknown): string {
-  const text = stringify(value, {
-    version: "1.1",
+  const document = new Document(value, { version: "1.1", aliasDuplicateObjects: false });
+  visit(document, {
+    Pair(_, { key }) {
+      if (isScalar(key) && /^[A-Za-z][\w-]*$/.test(String(key.value))) key.type = "PLAIN";
+    },
+  });
+  const text = document.toString({
     defaultStringType: "QUOTE_DOUBLE",
-    defaultKeyType: "PLAIN",
     doubleQuotedAsJSON: true,
     lineWidth: 0,
-    aliasDuplicateObjects: false,
+    directives: false,
   });
   return text.replace(UNSAFE_IN_YAML, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

@@ -68,10 +68,9 @@ export class Pool {
     return ["vol-list", "--pool", this.facts.uuid];
   }
 
-  /** Each row of the listing is a name and a path, and either may hold spaces. */
+  /** Each row ends in a path. */
   namesIn(listing: string | undefined): string[] {
-    const prefix = ` ${this.facts.folder}/`;
-    return lines(listing).map((row) => row.slice(row.indexOf(prefix) + prefix.length));
+    return lines(listing).map((row) => row.slice(row.lastIndexOf("/") + 1));
   }
 
   async volumes(): Promise<string[]> {

@@ -49,7 +49,8 @@ export async function collectBases(context: Context, pool: Pool): Promise<void> 
   const unclaimed = bases.filter((base) => !claimed.includes(base));
   if (unclaimed.length === 0) return;
 
-  const disks = await pool.describe(volumes.filter((volume) => !/\.(claim|iso|log|partial)$/.test(volume)));
+  // virsh escapes what it cannot print, and such a name cannot be asked about.
+  const disks = await pool.describe(volumes.filter((volume) => !/\.(claim|iso|log|partial)$|\\x/.test(volume)));
   const unused = unclaimed.filter((base) => !disks.some(({ backingPath }) => backingPath === pool.pathOf(base)));
   const present = (names: string[]): string[] => names.filter((name) => volumes.includes(name));
   await new Virsh(context).sequence([

@@ -18,7 +18,7 @@ export interface Group {
  * virsh's exit code tells only of its last command, so any error that it prints ends the sequence.
  * libvirt gives root no session, so root asks for one as another user of a namespace. The files stay root's.
  */
-const SEQUENCE = `export LC_ALL=C
+const SEQUENCE = `export LC_ALL=C.UTF-8 LANGUAGE=
 uri=$1; shift
 command -v virsh >/dev/null || exit 127
 exec 3>&1

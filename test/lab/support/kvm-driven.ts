@@ -1,0 +1,114 @@
+import { digestOfFile } from "../../../provider/images/pin";
+import { LocalShell } from "../../../provider/ssh/local-shell";
+import { ConnectionError, type RunOptions } from "../../../provider/ssh/shell";
+import { Driven, type Program } from "../../support/driven";
+import type { Server } from "./server";
+
+export type Fault = "fail" | "drop" | "kill";
+
+/** Counts virsh's runs. The one that /tmp/fault names either fails, or takes effect and then loses its answer. */
+const SHIM = `#!/bin/sh
+[ "$(id -un)" = ops ] && read -r at kind </tmp/fault || exec /usr/bin/virsh "$@"
+count=$(flock /tmp/fault sh -c 'echo >>/tmp/fault-count; wc -l </tmp/fault-count')
+[ "$count" = "$at" ] || exec /usr/bin/virsh "$@"
+[ "$kind" != fail ] || { echo "error: a fault of the test's making" >&2; exit 1; }
+/usr/bin/virsh "$@" >/dev/null 2>&1
+echo "error: DROPPED-$kind" >&2
+exit 1
+`;
+
+/** The KVM resources, driven as if the deployer were the user `ops` on the server itself, with no SSH. */
+export class DrivenKvm extends Driven {
+  /** Every command line that was sent. */
+  readonly commands: string[] = [];
+
+  constructor(
+    private readonly server: Server,
+    private readonly uri = "qemu:///system",
+    name?: string,
+  ) {
+    super("kvm", name);
+  }
+
+  /** Runs an operation with a fault at virsh's `at`-th run, counted from 1, and gives the number of runs. */
+  async disturbed(at: number, kind: Fault, operation: () => Promise<unknown>) {
+    const arm =
+      'cat >/usr/local/bin/virsh; chmod +x /usr/local/bin/virsh; echo "$0" >/tmp/fault; install -o ops /dev/null /tmp/fault-count';
+    await this.server.run(["sh", "-ec", arm, `${at} ${kind}`], { input: SHIM });
+    const error = await operation().then(() => undefined, String);
+    this.killed = false;
+    return { error, runs: Number(await this.server.run("rm /usr/local/bin/virsh; wc -l </tmp/fault-count")) };
+  }
+
+  protected config() {
+    return { name: "rack", uri: this.uri };
+  }
+
+  protected shells(_pool: unknown, signal: AbortSignal) {
+    const shell = new LocalShell("rack", signal);
+    const run = shell.run.bind(shell);
+    const asOps = ["setpriv", "--reuid=ops", "--regid=ops", "--init-groups", "env", "HOME=/home/ops"];
+    shell.run = async (argv: readonly string[], options?: RunOptions) => {
+      const lost = new ConnectionError("unreachable", "the connection was lost");
+      if (this.killed) throw lost;
+      this.commands.push(argv.join(" "));
+      const result = await run(this.server.wrap([...asOps, ...argv]), options);
+      this.killed ||= result.stderr.includes("DROPPED-kill");
+      if (result.stderr.includes("DROPPED")) throw lost;
+      return result;
+    };
+    return { get: () => shell };
+  }
+}
+
+export interface KvmProgram {
+  readonly deploymentId?: string;
+  readonly path?: string;
+  /** More inputs for the machine `web`, or `false` for none. */
+  readonly machine?: object | false;
+  /** Inputs for the isolated network `back`, which the machine then has too. */
+  readonly network?: object;
+  /** Inputs for the data disk `data`. */
+  readonly disk?: object;
+  /** What the machine's first NIC is plugged into. Default: the bridge br0. */
+  readonly nic?: object;
+}
+
+/** A pool, a base image and a machine that is not waited for. */
+export async function kvmProgram(file: string, options: KvmProgram = {}): Promise<Program> {
+  const { deploymentId = "0123456789ab", path, machine = {}, network, disk, nic } = options;
+  const common = { deploymentId, host: "rack" };
+  const image = { source: { kind: "file", file }, digest: await digestOfFile(file) };
+  const placed = (of: any) => ({ ...common, placement: { folder: of("pool").folder, emulate: true } });
+  const name = (machine as any).name ?? "web";
+  const domain = (of: any) => ({
+    ...{
+      ...placed(of),
+      name,
+      user: "ops",
+      sshKeys: [],
+      deployKey: { publicKey: "ssh-ed25519 AAAA", privateKey: "key" },
+    },
+    ...{ image: { origin: file, path: of("image").path }, generation: 1, firmware: "bios", arch: "amd64" },
+    ...{ cpus: 1, memoryMiB: 64, diskMiB: 1024, autostart: true, power: "on", wait: false, bootTimeoutSeconds: 1 },
+    nics: [
+      { network: "lan", dhcp: false, attachment: { kind: "bridge", bridge: "br0" }, ...nic },
+      ...(network
+        ? [{ network: "back", dhcp: false, attachment: { kind: "network", network: of("back").networkName } }]
+        : []),
+    ],
+    dataDisks: disk
+      ? [{ name: "data", path: of("data").path, device: of("data").device, sizeMiB: of("data").sizeMiB }]
+      : [],
+    ...{ stageRestarts: false, protect: false, ...machine },
+  });
+  return {
+    pool: ["Pool", () => ({ ...common, path })],
+    image: ["BaseImage", (of) => ({ ...common, folder: of("pool").folder, name: "blank", image })],
+    ...(network && { back: ["VirtualNetwork", () => ({ deploymentId, name: "back", mode: "isolated", ...network })] }),
+    ...(disk && {
+      data: ["DataDisk", (of) => ({ ...placed(of), machine: name, name: "data", sizeMiB: 64, retain: false, ...disk })],
+    }),
+    ...(machine && { web: ["Domain", domain] }),
+  };
+}
