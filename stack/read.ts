@@ -6,6 +6,7 @@ import type { Stack, StackSource } from "./model";
 import { parseEntry } from "./parse";
 import { resolveAccess } from "./resolve/access";
 import { resolveMachines } from "./resolve/machines";
+import { withSubnets } from "./resolve/networks";
 import { type Sections, stackSchema } from "./schema";
 import { readSecrets, secureValueFix, substituteSecrets } from "./secrets";
 import { checkNamespaces, readValues } from "./values";
@@ -23,7 +24,7 @@ export function readStack(source: StackSource): Stack {
 
   const { sections, names } = readSections(source, report);
   const { project, stack: name, root } = source;
-  const base = { ...sections, project, stack: name, root, declared: names };
+  const base = { ...sections, networks: withSubnets(sections, name), project, stack: name, root, declared: names };
   const { machines, groups } = resolveMachines(base, report);
   const stack: Stack = {
     ...base,

@@ -21,12 +21,10 @@ export function networkXml(inputs: NetworkInputs, { networkName, uuid }: Network
   return formatXml(createXml(network));
 }
 
-/** DHCP gives out the upper half of the subnet, which leaves the lower for static addresses. */
-export function dhcpRange(subnet: string): { start: string; end: string } {
-  return {
-    start: offsetAddress(addressOf(subnet), 2 ** (31 - prefixOf(subnet))),
-    end: offsetAddress(lastAddressOf(subnet), -1),
-  };
+/** The top of the subnet, at most half of it and 128 addresses, less the last, which may be the host's. */
+function dhcpRange(subnet: string): { start: string; end: string } {
+  const size = Math.min(128, 2 ** (31 - prefixOf(subnet)));
+  return { start: offsetAddress(lastAddressOf(subnet), 1 - size), end: offsetAddress(lastAddressOf(subnet), -2) };
 }
 
 function ipTag(subnet: string, address: string): Tag {

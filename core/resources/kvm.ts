@@ -43,7 +43,7 @@ export interface NetworkInputs {
   readonly deploymentId: string;
   readonly name: string;
   readonly mode: "nat" | "isolated";
-  /** With one, the host has an address on the network and serves DHCP from its upper half. */
+  /** With one, the host has an address on the network and serves DHCP from its top. */
   readonly subnet?: string;
   readonly hostAddress?: string;
   readonly mtu?: number;

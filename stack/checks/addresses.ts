@@ -2,7 +2,7 @@ import { addressOf, contains, isIpv6, isUsable, overlaps, subnetOf } from "../..
 import { own } from "../../core/objects";
 import type { KeyPath, Report } from "../mistakes";
 import { type ResolvedNic, type ResolvedVm, type Stack, virtualMachines } from "../model";
-import { hostAddressOn } from "../resolve/nics";
+import { hostAddressOn } from "../resolve/networks";
 import type { NetworkSpec } from "../schema/networks";
 
 /** Records who has something that must be unique, and returns whoever had it first. */

@@ -14,7 +14,7 @@ import { own } from "../../core/objects";
 import type { KeyPath, Report } from "../mistakes";
 import { type ResolvedMachine, type ResolvedVm, type Stack, virtualMachines } from "../model";
 import { type ResolvedK0s, staticAddressOf } from "../resolve/k0s";
-import { hostAddressOn } from "../resolve/nics";
+import { hostAddressOn } from "../resolve/networks";
 import type { NetworkSpec } from "../schema/networks";
 
 const RANGES = [

@@ -41,21 +41,14 @@ function checkNetwork(name: string, { mode, bridge, subnet }: NetworkSpec, stack
   for (const host of typeof bridge === "object" ? Object.keys(bridge) : []) {
     report.reference([...at, "bridge", host], host, "hosts", stack.declared.hosts);
   }
-  if (mode === "nat" && !subnet) {
-    report.mistake([...at, "subnet"], undefined, "missing", "Give the NAT network a range, such as 192.168.150.0/24.");
-  }
   if (subnet && mode === "user")
     report.mistake([...at, "subnet"], subnet, "a user-mode network has its own", "Remove it.");
-  else if (
-    subnet &&
-    mode !== "existing" &&
-    (isIpv6(subnet) || prefixOf(subnet) < 16 || prefixOf(subnet) > SMALLEST_PREFIX)
-  ) {
+  else if (subnet && mode !== "existing" && (isIpv6(subnet) || prefixOf(subnet) > SMALLEST_PREFIX)) {
     report.mistake(
       [...at, "subnet"],
       subnet,
       "libvirt cannot serve this range",
-      `Use IPv4, from /16 to /${SMALLEST_PREFIX}.`,
+      `Use IPv4, with a prefix of /${SMALLEST_PREFIX} or shorter.`,
     );
   }
 }
@@ -77,10 +70,6 @@ function checkNic(machine: ResolvedVm, index: number, host: KvmHostSpec, stack: 
     machine.nics.slice(0, index).some((earlier) => stack.networks[earlier.network]?.mode === "user")
   ) {
     report.mistake(at, name, "a machine can have only one user-mode network", "Remove one.");
-  }
-  if (index === 0 && mode === "isolated" && !network.subnet && machine.wait && machine.power === "on") {
-    const fix = `Give ${name} a subnet, so that its host has an address there; or put another network first.`;
-    report.mistake(at, name, "nothing outside can reach this primary network, so SSH would never answer", fix);
   }
 }
 

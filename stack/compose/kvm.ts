@@ -6,7 +6,7 @@ import { memoize } from "../../core/lazy";
 import { required } from "../../core/objects";
 import { forHost, type ResolvedNic } from "../model";
 import { imageSourceOf } from "../resolve/images";
-import { hostAddressOn } from "../resolve/nics";
+import { hostAddressOn } from "../resolve/networks";
 import type { KvmHostSpec } from "../schema/kvm";
 import type { Composition, PlaceMachine } from "./composition";
 
@@ -22,7 +22,15 @@ export function composeKvmHost(name: string, spec: KvmHostSpec, { stack, deploym
   const network = memoize((networkName) => {
     const declared = required(stack.networks, networkName);
     const { mode, bridge, subnet, mtu, adopt } = declared;
-    const args = { host, mode, bridge: forHost(bridge, name), subnet, hostAddress: hostAddressOn(declared), mtu, adopt };
+    const args = {
+      host,
+      mode,
+      bridge: forHost(bridge, name),
+      subnet,
+      hostAddress: hostAddressOn(declared),
+      mtu,
+      adopt,
+    };
     return new KvmNetwork(networkName, args as KvmNetworkArgs);
   });
   const nic = ({ network: networkName, mac, fixedMac, ...settings }: ResolvedNic): KvmNicArgs => ({

@@ -1,4 +1,3 @@
-import { addressOf, offsetAddress } from "../../core/addresses";
 import { FORWARDED_PORTS } from "../../core/machine-defaults";
 import { type HypervisorKind, stableMac, stablePort } from "../../core/names";
 import { own } from "../../core/objects";
@@ -7,6 +6,7 @@ import type { ResolvedNic } from "../model";
 import type { NetworkSpec } from "../schema/networks";
 import type { Instance } from "./instances";
 import type { Unresolved } from "./machines";
+import { hostAddressOn } from "./networks";
 
 export function resolveNics(
   instance: Instance,
@@ -35,12 +35,6 @@ export function resolveNics(
       ports: network?.mode === "user" && index === 0 ? { ...Object.fromEntries(forwarded), ...ports } : ports,
     };
   });
-}
-
-/** The host's own address on a network that Keelson makes with a subnet. */
-export function hostAddressOn({ mode, subnet, gateway }: NetworkSpec): string | undefined {
-  if (subnet === undefined || (mode !== "nat" && mode !== "isolated")) return undefined;
-  return (mode === "nat" ? gateway : undefined) ?? offsetAddress(addressOf(subnet), 1);
 }
 
 function settingsFrom(network: NetworkSpec, address: string | undefined): Partial<ResolvedNic> {

@@ -34,7 +34,10 @@ export const kvmNetworkFields = {
     .describe("For `existing` on KVM: the bridge, or a map from host to bridge."),
   subnet: subnet
     .optional()
-    .describe("The network's range; static addresses must lie in it. `nat` needs one, and serves DHCP from it."),
+    .describe(
+      "The network's range; static addresses must lie in it. Where a KVM host needs one, it is by default that of " +
+        "the static addresses, or else a /24 in 192.168.128.0/18 that follows from the network's name.",
+    ),
 };
 
 export type KvmHostSpec = z.output<typeof kvmHostSchema>;

@@ -49,6 +49,27 @@ describe("reading a stack", () => {
     assert.deepEqual(macs(["lan", "dmz"]), macs(["dmz", "lan"]).reverse());
   });
 
+  it("gives a subnet to a NAT network, and to an isolated one only where it is a primary", () => {
+    const { networks, machines } = stackOf(
+      edited((all, config) => {
+        Object.assign(config["keelson:networks"], {
+          nat: { mode: "nat" },
+          own: { mode: "isolated" },
+          wire: { mode: "isolated" },
+        });
+        all.worker.networks = [{ name: "own", address: "10.0.0.1/8" }, "nat", "wire"];
+      }),
+    );
+    assert.deepEqual(
+      [networks.own!.subnet, networks.nat!.subnet, networks.wire!.subnet],
+      ["10.0.0.0/8", "192.168.168.0/24", undefined],
+    );
+    assert.deepEqual(
+      (machines.worker as any).nics.map(({ dhcp }: any) => dhcp),
+      [undefined, undefined, false],
+    );
+  });
+
   it("reports schema and cross-check mistakes together, each once, with value and fix", () => {
     const config = edited((machines, all) => {
       all["keelson:netwroks"] = {};
@@ -87,7 +108,6 @@ describe("reading a stack", () => {
       (_, c) => (c["keelson:networks"].lan.bridge = { left: "br0" }),
       /missing for the KVM host right/,
     ],
-    "NAT with no subnet": [(_, c) => (c["keelson:networks"].nat = { mode: "nat" }), /subnet: missing/],
     "BIOS on arm64": [(m, c) => ((c["keelson:images"].debian.arch = "arm64"), (m.worker.firmware = "bios")), /no BIOS/],
     "user data that is not there": [(m) => (m.worker.userData = "files/none.yaml"), /no such file/],
     "a VM's field on a machine that runs": [(m) => (m.old = { ssh: "ops@192.0.2.9", cpus: 2 }), /does not apply/],
@@ -97,10 +117,6 @@ describe("reading a stack", () => {
     "a secret that is not declared": [
       (_, c) => (c["keelson:hosts"].left.password = { secret: "pw" }),
       /keelson:secrets has no pw/,
-    ],
-    "a primary network that nothing can reach": [
-      (m, c) => ((c["keelson:networks"].wire = { mode: "isolated" }), (m.worker.networks = ["wire"])),
-      /SSH would never answer/,
     ],
     "two user-mode NICs": [
       (m, c) => (

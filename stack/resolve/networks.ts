@@ -1,0 +1,34 @@
+import { addressOf, isIpv6, lastAddressOf, offsetAddress, subnetOf } from "../../core/addresses";
+import { digestOf } from "../../core/names";
+import { mapValues, own } from "../../core/objects";
+import type { Sections } from "../schema";
+import type { NicSpec } from "../schema/machines";
+import type { NetworkSpec } from "../schema/networks";
+
+/** Gives a subnet to each network that needs its KVM host to be on it: a NAT one, or an isolated one that is a primary. */
+export function withSubnets(sections: Sections, stack: string): Sections["networks"] {
+  const lists = nicListsOnKvm(sections);
+  return mapValues(sections.networks, (network, name) => {
+    const isPrimary = lists.some(([first]) => first?.name === name);
+    if (network.subnet || !(network.mode === "nat" || (network.mode === "isolated" && isPrimary))) return network;
+    const used = lists.flat().find((nic) => nic.name === name && nic.address && !isIpv6(nic.address))?.address;
+    // Clear of home routers' usual ranges, and of libvirt's own 192.168.122.0/24.
+    const derived = `192.168.${128 + (parseInt(digestOf("subnet", stack, name).slice(0, 4), 16) % 48)}.0`;
+    return { ...network, subnet: subnetOf(used ?? `${network.gateway ?? derived}/24`) };
+  });
+}
+
+function nicListsOnKvm({ machines, hosts, networks }: Sections): (readonly NicSpec[])[] {
+  const [onlyHost = ""] = Object.keys(hosts);
+  const byDefault = Object.keys(networks).map((name) => ({ name }));
+  return Object.values(machines)
+    .flatMap((entry) => [entry, ...Object.values(entry.instances ?? {}).map((instance) => ({ ...entry, ...instance }))])
+    .filter(({ ssh, host = onlyHost }) => ssh === undefined && own(hosts, host)?.kind === "kvm")
+    .map((machine) => machine.networks ?? byDefault);
+}
+
+/** The host's own address: the first on a NAT network, where it is the gateway, and the last on an isolated one. */
+export function hostAddressOn({ mode, subnet, gateway }: NetworkSpec): string | undefined {
+  if (subnet && mode === "nat") return gateway ?? offsetAddress(addressOf(subnet), 1);
+  return subnet && mode === "isolated" ? offsetAddress(lastAddressOf(subnet), -1) : undefined;
+}
