@@ -115,7 +115,8 @@ export class Sshd {
     const errors: Buffer[] = [];
     child.stdin!.on("error", () => channel.resume());
     channel.on("close", () => child.stdin!.end()).pipe(child.stdin!);
-    child.stdout!.on("data", (chunk) => (fault ? undefined : channel.write(chunk)));
+    // A command that holds its session open has taken effect once it speaks.
+    child.stdout!.on("data", (chunk) => (fault === "drop" ? this.dropConnections() : channel.write(chunk)));
     child.stderr!.on("data", (chunk) => errors.push(chunk));
     const done = new Promise<void>((resolve) =>
       child.on("close", (code) => {
