@@ -7,6 +7,7 @@ import { awsCall, awsOutputs } from "./aws-mocks";
 import { stackOf } from "./stacks";
 
 const SIGNATURE = "4dabf18193072939515e22adb298388d";
+const STACK_TRACE_LIMIT = Error.stackTraceLimit;
 
 export interface Registered {
   urn: string;
@@ -76,6 +77,16 @@ function defaultCall(token: string, args: any): object {
   throw new Error(`the test does not answer ${token}`);
 }
 
+/** The SDK records a stack trace for each of its promises. At full depth, that is most of a run's time. */
+async function inOwnRuntime(run: () => Promise<unknown>) {
+  Error.stackTraceLimit = 1;
+  try {
+    return await (state as any).withLocalStorage(run);
+  } finally {
+    Error.stackTraceLimit = STACK_TRACE_LIMIT;
+  }
+}
+
 /** Runs a program against Pulumi's mocks, and returns what it registered and, resolved, what it returned. */
 export async function mocked(program: () => any, options: MockOptions = {}) {
   const resources: Registered[] = [];
@@ -114,7 +125,7 @@ export async function mocked(program: () => any, options: MockOptions = {}) {
       callback(error, response);
     });
 
-  const outputs: any = await (state as any).withLocalStorage(async () => {
+  const outputs: any = await inOwnRuntime(async () => {
     await pulumi.runtime.setMocks({} as any, "keelson", "dev", options.preview ?? false);
     (state as any).getStore().settings.monitor = monitor;
     pulumi.runtime.setAllConfig(options.config ?? {});
