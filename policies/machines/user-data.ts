@@ -1,0 +1,70 @@
+import { gunzipSync } from "node:zlib";
+import { parseCloudConfig } from "../../core/cloud-init/yaml";
+import type { Field } from "../field";
+import type { Resource } from "../rule";
+import { KEELSON_MACHINES } from "./types";
+
+/** Where each type of resource takes user data. */
+const PLACES = new Map<string, readonly string[][]>([
+  ...KEELSON_MACHINES.map((type): [string, string[][]] => [type, [["userData"]]]),
+  ["libvirt:index/cloudInitDisk:CloudInitDisk", [["userData"]]],
+  ["aws:ec2/instance:Instance", [["userData"], ["userDataBase64"]]],
+  ["aws:ec2/launchConfiguration:LaunchConfiguration", [["userData"], ["userDataBase64"]]],
+  ["aws:ec2/launchTemplate:LaunchTemplate", [["userData"]]],
+  ["vsphere:index/virtualMachine:VirtualMachine", [["extraConfig", "guestinfo.userdata"]]],
+]);
+
+const LARGEST_BYTES = 16 * 2 ** 20;
+
+/** One script or cloud-config. */
+export interface UserDataPart {
+  /** Its cloud-config. A script has no keys. */
+  readonly config: Field;
+  /** Its lines, and those of its commands and files, without comments. */
+  readonly lines: readonly string[];
+}
+
+/** A resource's user data, out of any base64, gzip and MIME wrapping. */
+export function userDataOf({ type, inputs }: Resource): UserDataPart[] {
+  return (PLACES.get(type) ?? []).flatMap((keys) => {
+    const field = inputs.get(...keys);
+    return partsOf(field.text() ?? "").map((text) => {
+      const config = cloudConfigIn(text);
+      const code = config ? textsIn([config.bootcmd, config.runcmd, config.write_files]) : [text];
+      const lines = code.flatMap((piece) => piece.split("\n")).filter((line) => !/^\s*#/.test(line));
+      return { config: field.holding(config), lines };
+    });
+  });
+}
+
+function partsOf(wrapped: string): string[] {
+  const text = decoded(wrapped).replaceAll("\r\n", "\n");
+  const boundary = /^Content-Type:\s*multipart\/[^]*?boundary="?([^"\s;]+)/im.exec(text)?.[1];
+  if (boundary === undefined) return [text];
+  const bodies = text.split(`\n--${boundary}`).map((part) => part.split("\n\n").slice(1).join("\n\n"));
+  return bodies.slice(1).flatMap(partsOf);
+}
+
+function decoded(text: string): string {
+  if (!/^[A-Za-z0-9+/\r\n]+={0,2}\s*$/.test(text)) return text;
+  const bytes = Buffer.from(text, "base64");
+  try {
+    return gunzipSync(bytes, { maxOutputLength: LARGEST_BYTES }).toString();
+  } catch {
+    return bytes.toString();
+  }
+}
+
+/** Scripts, and YAML that cloud-init could not read either, have none. */
+function cloudConfigIn(text: string): Record<string, unknown> | undefined {
+  try {
+    return parseCloudConfig(text.replace(/^## *template:.*\n/, ""));
+  } catch {
+    return undefined;
+  }
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}

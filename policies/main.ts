@@ -1,0 +1,4 @@
+import { PolicyPack } from "@pulumi/policy";
+import { createPolicies } from "./pack";
+
+new PolicyPack("keelson", { policies: createPolicies() });

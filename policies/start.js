@@ -1,0 +1,1 @@
+require("../bin/load.js")("policies/main");
