@@ -1,5 +1,5 @@
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from "yaml";
-import type { Alias, Node, Scalar, YAMLMap, YAMLSeq } from "yaml";
+import type { Alias, Node, Scalar, YAMLError, YAMLMap, YAMLSeq } from "yaml";
 import { isRecord } from "../core/objects";
 import type { KeyPath, Mistake } from "./mistakes";
 import { readPlain } from "./source-scalars";
@@ -28,9 +28,9 @@ export class YamlFile {
   constructor(text: string) {
     const options = { schema: "failsafe", uniqueKeys: false, prettyErrors: false, logLevel: "silent" } as const;
     const [document, ...others] = parseAllDocuments(text, { ...options, lineCounter: this.lines });
-    for (const { code, message, pos } of document?.errors ?? []) {
-      this.refuse(pos[0], message, code === "TAB_AS_INDENT" ? "Indent with spaces." : "Correct the YAML.");
-    }
+    // The parser's later errors mostly follow from its first.
+    const [error] = document?.errors ?? [];
+    if (error) this.refuse(error.pos[0], ...explain(error, text.split("\n")[this.lineAt(error.pos[0]) - 1] ?? ""));
     const ignored = others.find(({ contents }) => contents && !(isScalar(contents) && contents.value === ""));
     if (ignored) this.refuse(ignored.range[0], "a second document, which Pulumi would ignore", "Join the two.");
     this.contents = this.mistakes.length === 0 ? this.read(document?.contents, 0) : undefined;
@@ -132,4 +132,11 @@ export class YamlFile {
     this.mistakes.push({ path: "YAML", line: this.lineAt(place), problem, fix });
     return null;
   }
+}
+
+function explain({ code, message }: YAMLError, line: string): [problem: string, fix: string] {
+  const unseen = /(?! )[\p{Zs}\p{Cf}]/u.exec(line)?.[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0");
+  if (unseen) return [`an invisible character, U+${unseen}, as pasting leaves`, "Retype the line's spaces."];
+  if (line.startsWith("```")) return ["a Markdown fence", "Remove the lines of backticks."];
+  return [message, code === "TAB_AS_INDENT" ? "Indent with spaces." : "Correct the YAML."];
 }

@@ -3,5 +3,7 @@ import { bringUp } from "../engine/deploy";
 import { operationCommand } from "../engine/operation-command";
 
 export function register(program: Command): void {
-  operationCommand(program.command("up").description("create or update everything in a stack"), bringUp);
+  const up = program.command("up").description("create or update everything in a stack");
+  operationCommand(up, bringUp);
+  up.option("--skip-doctor", "do not test hosts, sources and credentials first");
 }

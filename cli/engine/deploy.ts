@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import { messageOf, UserError } from "../../core/errors";
+import { lazy } from "../../core/lazy";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
 import { sourceFromFile } from "../../stack/source-file";
@@ -8,10 +9,14 @@ import { clearPendingCreates, despiteStaleLocks } from "./recovery";
 import { localFolder, type StackLocation } from "./stack-location";
 import { Workspace, type WorkspaceOptions } from "./workspace";
 
+const doctor = lazy<typeof import("../doctor/diagnose")>(__filename, "../doctor/diagnose");
+
 /** Pulumi's default is a few for each core, but our resources wait on hosts, each of which has a limit of its own. */
 const PARALLEL = 64;
 
 export interface DeployOptions extends Omit<WorkspaceOptions, "create"> {
+  /** For `up`: run the doctor's checks first. @default true */
+  readonly doctor?: boolean;
   /** More arguments for Pulumi. They come last, so they override ours. */
   readonly pulumiArgs: readonly string[];
 }
@@ -26,7 +31,7 @@ export interface Deployed {
 export async function bringUp(location: StackLocation, options: DeployOptions): Promise<Deployed> {
   const stack = read(location);
   const workspace = await Workspace.open(location, { ...options, create: true });
-  await preflight(stack, workspace);
+  if (options.doctor !== false) await preflight(workspace);
   const args = [...(await policyArguments(stack, workspace)), ...options.pulumiArgs];
   return { workspace, code: await operate(workspace, "up", args) };
 }
@@ -46,7 +51,10 @@ export async function takeDown(location: StackLocation, options: DeployOptions):
 }
 
 /** What must hold before anything changes. A step throws `UserError` to stop the run. */
-async function preflight(_stack: Stack, _workspace: Workspace): Promise<void> {}
+async function preflight(workspace: Workspace): Promise<void> {
+  const isFirstRun = async (): Promise<boolean> => (await workspace.state()).resources.length === 0;
+  await doctor().requireHealth(relative(".", workspace.stack.file), isFirstRun);
+}
 
 /** The arguments that make `pulumi up` enforce policies. */
 async function policyArguments(_stack: Stack, _workspace: Workspace): Promise<string[]> {
