@@ -45,11 +45,11 @@ export function resolved<Value>(value: DeepInput<Value>): pulumi.Output<Value> {
   return pulumi.output(value as unknown) as pulumi.Output<Value>;
 }
 
-/** Calls a function of our plugin. With no provider it runs on this computer, and needs no resource to exist. */
+/** Calls a function of our plugin. */
 export async function invokePlugin<Args extends object, Result>(
   token: string,
   args: Args,
-  provider?: pulumi.ProviderResource,
+  provider: pulumi.ProviderResource,
 ): Promise<Result> {
   try {
     return (await pulumi.runtime.invoke(token, args, { provider, async: true })) as Result;

@@ -1,4 +1,5 @@
 import type { GetClusterResult } from "@pulumi/aws/eks";
+import type * as pulumi from "@pulumi/pulumi";
 import type { AwsAccount } from "../../core/eks/arns";
 import { type AwsLogin, eksKubeconfig } from "../../core/eks/kubeconfig";
 import * as rules from "../../core/eks/preflight";
@@ -12,6 +13,8 @@ import {
 import { invokePlugin } from "../resource";
 
 export interface PreflightArgs {
+  /** A provider of our plugin for this computer. The default one would store the whole stack file as its settings. */
+  readonly provider: pulumi.ProviderResource;
   readonly endpoint: rules.EndpointAccess;
   readonly admins: rules.Administrators;
   readonly login?: AwsLogin;
@@ -34,14 +37,19 @@ export interface Verdict {
 }
 
 /** Whether the deployer can use the API server now, and will be able to once the update has changed the cluster. */
-export async function preflight({ endpoint, admins, login }: PreflightArgs, situation: Situation): Promise<Verdict> {
+export async function preflight(args: PreflightArgs, situation: Situation): Promise<Verdict> {
+  const { provider, endpoint, admins, login } = args;
   const { live, caller, creator, account, existingVpc } = situation;
-  const outcome = live && (await probe(kubeconfigOf(live, account.region, login)));
+  const outcome = live && (await probe(kubeconfigOf(live, account.region, login), provider));
   const lockedOut = outcome !== undefined && outcome !== "admitted";
   const keepsRoute = live && outcome !== "unreachable" && sameValue(openTo(live), endpoint.publicCidrs.toSorted());
   const publicAddress = endpoint.publicCidrs.length > 0 && !endpoint.publicCidrs.includes("0.0.0.0/0");
   const shutOut = async (): Promise<string | undefined> => {
-    const deployer = await invokePlugin<LocateDeployerArgs, rules.Deployer>(LOCATE_DEPLOYER, { publicAddress });
+    const deployer = await invokePlugin<LocateDeployerArgs, rules.Deployer>(
+      LOCATE_DEPLOYER,
+      { publicAddress },
+      provider,
+    );
     return rules.shutOutReason(endpoint, deployer, existingVpc || live !== undefined);
   };
   // Someone who is let in without being listed has an access entry that this stack does not know.
@@ -55,8 +63,8 @@ export function kubeconfigOf(cluster: GetClusterResult, region: string, login?: 
   return eksKubeconfig({ clusterName: cluster.name, region, server: cluster.endpoint, certificateAuthority }, login);
 }
 
-async function probe(kubeconfig: string): Promise<rules.Probe["outcome"]> {
-  return (await invokePlugin<ProbeClusterArgs, rules.Probe>(PROBE_CLUSTER, { kubeconfig })).outcome;
+async function probe(kubeconfig: string, provider: pulumi.ProviderResource): Promise<rules.Probe["outcome"]> {
+  return (await invokePlugin<ProbeClusterArgs, rules.Probe>(PROBE_CLUSTER, { kubeconfig }, provider)).outcome;
 }
 
 function openTo({ vpcConfig }: GetClusterResult): string[] {

@@ -8,6 +8,7 @@ import { clusterUserPermissions } from "../../core/eks/permissions/services";
 import { UserError } from "../../core/errors";
 import { declareAccess, type Grant } from "./access";
 import type { EksControlPlane } from "./control-plane";
+import { after } from "./role";
 
 export interface PermissionSetSettings extends Grant {
   /** Display names of groups that exist in Identity Center. */
@@ -85,10 +86,12 @@ export class EksSso extends pulumi.ComponentResource {
   /** Identity Center makes the role, under a name with a random ending, when the set is first assigned. */
   private roleArnOf(set: string, assignments: sso.AccountAssignment[]): pulumi.Output<string> {
     const query = { nameRegex: permissionSetRolePattern(set), pathPrefix: "/aws-reserved/sso.amazonaws.com/" };
-    const found = getRolesOutput(query, { parent: this, dependsOn: assignments });
-    return found.arns.apply((arns) =>
-      first(arns, `Identity Center has not yet made the role of ${set}. Run up again.`),
-    );
+    // A preview does not wait for new assignments, or one more group would show as replacing the access entry.
+    const preview = pulumi.runtime.isDryRun();
+    const { arns } = getRolesOutput(query, { parent: this, dependsOn: preview ? [] : assignments });
+    const missing = `Identity Center has not yet made the role of ${set}. Run up again.`;
+    const arn = arns.apply((found) => (preview ? (found[0] ?? (pulumi.unknown as string)) : first(found, missing)));
+    return after(assignments, arn);
   }
 }
 

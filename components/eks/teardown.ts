@@ -7,6 +7,8 @@ export interface TeardownArgs {
   readonly deployment: Deployment;
   /** Left out where this stack never calls the API server. */
   readonly kubeconfig?: pulumi.Input<string>;
+  /** Gives ExternalDNS time to withdraw its records. Default: false. */
+  readonly externalDns?: boolean;
   /** The cluster and the controllers that must still run while their load balancers and instances are removed. */
   readonly before: readonly pulumi.Resource[];
 }
@@ -17,8 +19,9 @@ export interface TeardownArgs {
  * since this resource must not be deleted at any other time.
  */
 export function declareTeardown(name: string, args: TeardownArgs, opts: pulumi.CustomResourceOptions): pulumi.Resource {
+  const { kubeconfig, externalDns = false } = args;
   return declareResource<TeardownInputs, object>(
-    { type: TEARDOWN, name, inputs: { cluster: name, kubeconfig: args.kubeconfig }, outputs: [] },
+    { type: TEARDOWN, name, inputs: { cluster: name, kubeconfig, externalDns }, outputs: [] },
     { ...opts, provider: args.deployment.provider, dependsOn: [...args.before] },
   );
 }

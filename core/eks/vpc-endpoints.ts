@@ -1,6 +1,8 @@
 export interface EndpointNeeds {
   readonly karpenter: boolean;
   readonly podIdentity: boolean;
+  /** Cluster Autoscaler asks EKS what the nodes of an empty group would look like. */
+  readonly scalesFromZero: boolean;
   /** Services that the user's workloads call, such as `secretsmanager`. */
   readonly extra: readonly string[];
 }
@@ -12,8 +14,11 @@ const ALWAYS = [
 ];
 
 /** The AWS services that a cluster must reach from a VPC with no route to the internet. */
-export function endpointServices({ karpenter, podIdentity, extra }: EndpointNeeds): string[] {
-  const services = [...ALWAYS, ...(karpenter ? ["sqs", "eks"] : []), ...(podIdentity ? ["eks-auth"] : []), ...extra];
+export function endpointServices({ karpenter, podIdentity, scalesFromZero, extra }: EndpointNeeds): string[] {
+  const services = [...ALWAYS, ...extra];
+  if (karpenter) services.push("sqs", "eks");
+  if (scalesFromZero) services.push("eks");
+  if (podIdentity) services.push("eks-auth");
   return [...new Set(services)].sort();
 }
 

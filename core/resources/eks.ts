@@ -20,4 +20,6 @@ export interface TeardownInputs {
   readonly cluster: string;
   /** Left out where this stack never calls the API server. */
   readonly kubeconfig?: string;
+  /** ExternalDNS runs there, and needs a moment to withdraw the records of deleted load balancers. */
+  readonly externalDns: boolean;
 }

@@ -8,13 +8,8 @@ import { deleteLoadBalancers, deleteOtherNodePools, releaseApplications, stopArg
 
 const DEADLINE_MS = 15 * 60_000;
 const PAUSE_MS = 2000;
-
-const STEPS: readonly (readonly [name: string, sweep: Sweep])[] = [
-  ["stopping Argo CD", stopArgoCd],
-  ["releasing Argo CD's applications", releaseApplications],
-  ["deleting load balancers", deleteLoadBalancers],
-  ["deleting node pools", deleteOtherNodePools],
-];
+/** ExternalDNS gathers events for five seconds before it calls Route 53. */
+const DNS_SETTLE_MS = 15_000;
 
 /** Empties a cluster of what would outlive it in AWS, while the controllers that can remove it still run. */
 export const teardown: ResourceType<TeardownInputs, object> = {
@@ -24,11 +19,17 @@ export const teardown: ResourceType<TeardownInputs, object> = {
   read: async () => ({}),
   update: async () => ({}),
 
-  async delete({ cluster, kubeconfig }, context) {
+  async delete({ cluster, kubeconfig, externalDns }, context) {
     if (!kubeconfig) return;
     const client = new KubernetesClient(kubeconfig, context.signal);
+    const run = (name: string, sweep: Sweep): Promise<boolean> =>
+      repeatUntilClear(`${cluster}: ${name}`, () => sweep(client), context);
     try {
-      for (const [name, sweep] of STEPS) await repeatUntilClear(`${cluster}: ${name}`, () => sweep(client), context);
+      await run("stopping Argo CD", stopArgoCd);
+      await run("releasing Argo CD's applications", releaseApplications);
+      const hadLoadBalancers = await run("deleting load balancers", deleteLoadBalancers);
+      if (hadLoadBalancers && externalDns) await sleep(DNS_SETTLE_MS, undefined, { signal: context.signal });
+      await run("deleting node pools", deleteOtherNodePools);
     } catch (error) {
       if (!(error instanceof Unreachable)) throw error;
       if (process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true") return;
@@ -40,9 +41,12 @@ export const teardown: ResourceType<TeardownInputs, object> = {
   },
 };
 
-async function repeatUntilClear(name: string, pass: () => Promise<string[]>, context: Context): Promise<void> {
+/** Says whether there was anything to wait for. */
+async function repeatUntilClear(name: string, pass: () => Promise<string[]>, context: Context): Promise<boolean> {
   const deadline = Date.now() + DEADLINE_MS;
-  for (let left = await pass(); left.length > 0; left = await pass()) {
+  for (let waited = false; ; waited = true) {
+    const left = await pass();
+    if (left.length === 0) return waited;
     if (Date.now() > deadline) {
       throw new UserError(
         `${name}: ${left.join(", ")} did not go in 15 minutes. Read their events, then run this again.`,

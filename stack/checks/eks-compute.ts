@@ -1,12 +1,23 @@
 import type { KubernetesObject } from "../../core/kubernetes/objects";
 import { releasesOf } from "../../core/kubernetes/workloads";
 import type { Stack } from "../model";
-import { hasAddon, hasNodeGroups, identitiesOf, isFargateOnly, type NamedEks, systemNodes } from "../resolve/eks";
+import {
+  hasAddon,
+  hasNodeGroups,
+  hasOwnValues,
+  namespaceOf,
+  nodesTolerating,
+  identitiesOf,
+  isFargateOnly,
+  type NamedEks,
+  systemNodes,
+} from "../resolve/eks";
 import { planCluster } from "../resolve/workloads";
 import type { EksClusterSpec } from "../schema/eks";
 import type { EksReport } from "./eks-report";
 
 const MAX_PROFILES = 10;
+const TOLERANT_ADDONS = ["cluster-autoscaler", "aws-for-fluent-bit", "fluent-bit"];
 
 /** Every pod must have somewhere to run, or `up` would wait for it in vain. */
 export function checkEksCompute(stack: Stack, { key, spec }: NamedEks, report: EksReport): void {
@@ -19,8 +30,17 @@ export function checkEksCompute(stack: Stack, { key, spec }: NamedEks, report: E
   if (hasNodeGroups(spec) && systemNodes(spec) === 0 && !onFargate(spec, "kube-system")) {
     const fix = "Keep one group with `min` of 1 or more, and no taint but CriticalAddonsOnly.";
     report.missing(["nodeGroups"], "CoreDNS and the controllers have nowhere to run", fix);
-  }
+  } else if (hasNodeGroups(spec) && !hasAddon(spec, "karpenter")) checkUntaintedNodes(spec, report);
   if (spec.fargate) checkFargate(stack, key, spec, report);
+}
+
+function checkUntaintedNodes(spec: EksClusterSpec, report: EksReport): void {
+  if (nodesTolerating(spec, []) > 0) return;
+  for (const [addon, options] of Object.entries(spec.addons)) {
+    if (TOLERANT_ADDONS.includes(addon) || hasOwnValues(options) || onFargate(spec, namespaceOf(spec, addon))) continue;
+    const fix = "Keep one group with `min` of 1 or more and no taint, or give the add-on tolerations in `values`.";
+    report.missing(["addons", addon], "has nowhere to run, since every node is tainted", fix, "nodeGroups");
+  }
 }
 
 function checkFargate(stack: Stack, key: string, spec: EksClusterSpec, report: EksReport): void {
@@ -37,7 +57,7 @@ function checkFargate(stack: Stack, key: string, spec: EksClusterSpec, report: E
   }
   const { workloads } = planCluster(stack, key);
   const needed = isFargateOnly(spec) ? releasesOf(workloads).map(({ namespace }) => namespace) : [];
-  if (!hasNodeGroups(spec)) needed.push("kube-system", spec.addons.karpenter?.namespace ?? "kube-system");
+  if (!hasNodeGroups(spec)) needed.push("kube-system", namespaceOf(spec, "karpenter"));
   for (const namespace of needed.filter((namespace) => !onFargate(spec, namespace))) {
     report.missing(
       profilesPath,

@@ -4,7 +4,7 @@ import { repositoryFor } from "../../core/kubernetes/charts";
 import { SYSTEM_NAMESPACES } from "../../core/kubernetes/objects";
 import { own, required } from "../../core/objects";
 import type { Stack } from "../model";
-import { eksClusters, hasAddon, type NamedEks } from "../resolve/eks";
+import { eksClusters, hasAddon, hasOwnValues, namespaceOf, type NamedEks } from "../resolve/eks";
 import type { EksClusterSpec } from "../schema/eks";
 import type { EksReport } from "./eks-report";
 
@@ -26,10 +26,6 @@ export function checkEksPatterns(stack: Stack, cluster: NamedEks, report: EksRep
       report.at(path, `would cut the add-on ${tenant} off from the API server`, "Close other namespaces.");
     }
   });
-}
-
-function namespaceOf(spec: EksClusterSpec, addon: string): string {
-  return spec.addons[addon]?.namespace ?? required(CATALOGUE, addon).namespace;
 }
 
 function checkAwsOnly(spec: EksClusterSpec, report: EksReport): void {
@@ -63,10 +59,7 @@ function checkIsolated(spec: EksClusterSpec, report: EksReport): void {
         `is required: the add-ons' images are ${unreachable}`,
         "Name a registry in ECR that holds copies.",
       );
-    } else if (
-      !mirroredImages(addon, imageMirror) &&
-      Object.keys(options?.values ?? {}).length + (options?.valuesFiles.length ?? 0) === 0
-    ) {
+    } else if (!mirroredImages(addon, imageMirror) && !hasOwnValues(options)) {
       report.at(
         ["addons", addon],
         `its images are ${unreachable}, and imageMirror does not cover it`,

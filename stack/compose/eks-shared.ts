@@ -36,6 +36,10 @@ export class SharedAws {
     const services = endpointServices({
       karpenter: sharers.some(({ spec }) => hasAddon(spec, "karpenter")),
       podIdentity: sharers.some(({ spec }) => usesPodIdentity(spec)),
+      scalesFromZero: sharers.some(
+        ({ spec }) =>
+          hasAddon(spec, "cluster-autoscaler") && Object.values(spec.nodeGroups).some(({ min }) => min === 0),
+      ),
       extra: sharers.flatMap(({ spec }) => spec.vpc.endpoints),
     });
     const endpoints = new EksVpcEndpoints(cluster.vpcName, { account, network, cidr, services, tags });

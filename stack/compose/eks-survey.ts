@@ -1,4 +1,5 @@
 import type { DiscoveredEks } from "../../components/eks/discovery";
+import { KeelsonProvider } from "../../components/resource";
 import { permissionSetName } from "../../core/eks/names";
 import { planSubnets } from "../../core/eks/subnets";
 import type { EksSurvey } from "../../core/eks/survey";
@@ -40,7 +41,8 @@ async function survey(stack: Stack, cluster: NamedEks): Promise<EksSurvey> {
   const permissionSets = Object.entries(spec.sso?.permissionSets ?? {})
     .filter(([, { access, namespaces }]) => access === "admin" && !namespaces)
     .map(([name]) => permissionSetName(awsName, name));
-  const preflight = { endpoint, admins: { principals: spec.admins, permissionSets }, login: loginOf(stack) };
+  const provider = new KeelsonProvider(`${awsName}/preflight`, {});
+  const preflight = { provider, endpoint, admins: { principals: spec.admins, permissionSets }, login: loginOf(stack) };
   const found = await components().surveyEks({
     name: awsName,
     version: spec.version,

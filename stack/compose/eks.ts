@@ -9,7 +9,7 @@ import type { ComposedCluster, Composition } from "./composition";
 import { SharedAws } from "./eks-shared";
 
 /** The workloads whose controllers make things in AWS, or would put back what the teardown removes. */
-const CONTROLLERS = ["aws-load-balancer-controller", "karpenter", "external-dns", "argo-cd", "gitops"];
+const CONTROLLERS = ["aws-load-balancer-controller", "karpenter", "external-dns", "traffic", "argo-cd", "gitops"];
 
 const sharedByStack = new WeakMap<object, SharedAws>();
 
@@ -58,7 +58,8 @@ export function composeEks(key: string, spec: EksClusterSpec, composition: Compo
     afterWorkloads(installed) {
       const before = [...cluster.ready, ...CONTROLLERS.flatMap((workload) => own(installed, workload) ?? [])];
       const kubeconfig = spec.manageKubernetes ? access.kubeconfig : undefined;
-      eks.declareTeardown(name, { deployment, kubeconfig, before }, { protect: spec.protect });
+      const externalDns = resolve.hasAddon(spec, "external-dns");
+      eks.declareTeardown(name, { deployment, kubeconfig, externalDns, before }, { protect: spec.protect });
     },
   };
 }

@@ -1,3 +1,4 @@
+import { CATALOGUE } from "../../components/addons/catalogue";
 import { type CoreAddonName, type CoreAddons, coreAddonsFor } from "../../core/eks/core-addons";
 import type { FixedSettings } from "../../core/eks/fixed-settings";
 import type { ServiceAccountName } from "../../core/eks/iam";
@@ -5,7 +6,7 @@ import type { AwsLogin } from "../../core/eks/kubeconfig";
 import type { EksTraits } from "../../core/eks/traits";
 import type { IdentityMode } from "../../core/eks/workloads/service-accounts";
 import { mergeValues } from "../../core/kubernetes/values";
-import { isRecord, mapValues } from "../../core/objects";
+import { isRecord, mapValues, required } from "../../core/objects";
 import type { Stack } from "../model";
 import type { EksClusterSpec, IdentitySpecs } from "../schema/eks";
 
@@ -51,13 +52,27 @@ export function usesPodIdentity(spec: EksClusterSpec): boolean {
   return [spec.identityMode, ...Object.values(spec.identities).map(({ mode }) => mode)].includes("pod-identity");
 }
 
-/** How many nodes are always there for CoreDNS and the other pods that tolerate only `CriticalAddonsOnly`. */
-export function systemNodes(spec: EksClusterSpec): number {
+/** How many nodes the cluster starts with for a pod that tolerates these taints. */
+export function nodesTolerating(spec: EksClusterSpec, tolerated: readonly string[]): number {
   const isOpen = ({ taints }: NodeGroupSpec): boolean =>
-    taints.every(({ key, effect }) => key === "CriticalAddonsOnly" || effect === "PreferNoSchedule");
+    taints.every(({ key, effect }) => tolerated.includes(key) || effect === "PreferNoSchedule");
   return Object.values(spec.nodeGroups)
     .filter(isOpen)
     .reduce((sum, { min, desired }) => sum + (desired ?? min), 0);
+}
+
+/** The nodes that CoreDNS and Karpenter can use. */
+export function systemNodes(spec: EksClusterSpec): number {
+  return nodesTolerating(spec, ["CriticalAddonsOnly"]);
+}
+
+export function namespaceOf(spec: EksClusterSpec, addon: string): string {
+  return spec.addons[addon]?.namespace ?? required(CATALOGUE, addon).namespace;
+}
+
+/** Then the user may have dealt with what a check cannot see. */
+export function hasOwnValues(addon: EksClusterSpec["addons"][string]): boolean {
+  return addon !== undefined && Object.keys(addon.values).length + addon.valuesFiles.length > 0;
 }
 
 /** Graviton families have a `g` after their generation, as in m7g and c6gn. */

@@ -49,6 +49,7 @@ export class EksGaps {
         });
         return this.ministack.send(message);
       case "GET /clusters/*":
+      case "GET /clusters/*/addons/*":
       case "GET /clusters/*/node-groups/*":
         return this.describe(message, path);
       case "POST /clusters/*/updates":
@@ -125,7 +126,9 @@ export class EksGaps {
     const answer = await this.ministack.send(message);
     if (answer.status >= 300) return answer;
     const [kind, description] = Object.entries<any>(JSON.parse(answer.body))[0]!;
-    return json({ [kind]: { ...description, ...this.overlays.get(path) } });
+    const arn = description.arn ?? description[`${kind}Arn`];
+    const { tags } = await this.ministack.json("eks", "GET", `/tags/${encodeURIComponent(arn)}`);
+    return json({ [kind]: { ...description, tags, ...this.overlays.get(path) } });
   }
 
   private update(path: string, { clientRequestToken, resourcesVpcConfig, ...changes }: any) {

@@ -4,6 +4,7 @@ import { BlockList, connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { checkout, debian, Host, type KubeApi, kubernetesProvider, type ProjectOptions, scratch } from "../support";
 import { serveAwsPlugin } from "./aws-plugin";
+import { Ec2Gaps } from "./ec2-gaps";
 import { EksGaps, json } from "./eks-gaps";
 import { ACCOUNT, type Answer, type Emulator, type Message, REGION, signed, startEmulators } from "./emulators";
 import { SsoGaps } from "./sso-gaps";
@@ -33,6 +34,7 @@ export class LabAws {
   /** The cluster named by each connection to an endpoint so far. */
   readonly connections: string[] = [];
   readonly eks: EksGaps;
+  private readonly ec2: Ec2Gaps;
   private readonly sso: SsoGaps;
   private readonly ports = new Map<string, number>();
   private readonly bin = scratch("aws-bin");
@@ -42,6 +44,7 @@ export class LabAws {
     readonly ministack: Emulator,
     readonly moto: Emulator,
   ) {
+    this.ec2 = new Ec2Gaps(ministack);
     this.sso = new SsoGaps(ministack, moto);
     this.eks = new EksGaps(ministack, moto, {
       caller: () => this.caller,
@@ -61,7 +64,8 @@ export class LabAws {
 
   async projectOptions(): Promise<ProjectOptions> {
     const plugins = { aws: this.bin, eks: this.bin, kubernetes: await kubernetesProvider() };
-    return { on: this.host, plugins, path: [this.bin], env: ENVIRONMENT };
+    // Writing the state after each of hundreds of steps is slow.
+    return { on: this.host, plugins, path: [this.bin], env: { ...ENVIRONMENT, PULUMI_SKIP_CHECKPOINTS: "true" } };
   }
 
   /** Asks the EKS API, as a user would. `undefined` for what does not exist. */
@@ -107,6 +111,7 @@ export class LabAws {
     if (service === "eks") return this.eks.answer(message);
     if (service === "sso") return this.sso.answer(message);
     if (service === "identitystore") return this.moto.send(message);
+    if (service === "ec2") return this.ec2.answer(message);
     const answer = await this.ministack.send(message);
     if (service !== "sts") return answer;
     const session = `arn:aws:sts::${ACCOUNT}:assumed-role/${this.deployer.role}/${Date.now()}`;
@@ -161,7 +166,14 @@ export class LabAws {
       writeFileSync(join(this.bin, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
     script("pulumi-resource-aws", `echo ${PORTS.plugin}; exec sleep infinity`);
     script("pulumi-resource-eks", `cd "${checkout}"; exec node --require ./bin/typescript.js "${__dirname}/eks-plugin.ts" "$@"`);
-    script("aws", `[ "$1 $2 $3" = "eks get-token --cluster-name" ] && exec curl -sf "${GATEWAY}/lab/token/$4"`);
+    script(
+      "aws",
+      `case "$*" in
+        --version) echo aws-cli/2.30.0 ;;
+        "eks get-token --cluster-name "*) exec curl -sf "${GATEWAY}/lab/token/$4" ;;
+        *) exit 2 ;;
+      esac`,
+    );
   }
 }
 

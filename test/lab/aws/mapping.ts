@@ -19,7 +19,12 @@ const plural = (name: string) => (name.endsWith("s") ? name : name.replace(/([^a
 const isList = (type: any) => Array.isArray(type) && ["list", "set"].includes(type[0]);
 const isFlat = (name: string, maxItems = 0) => maxItems === 1 || FLATTENED.includes(name);
 
-function fields(block: Block) {
+function perBlock<T>(work: (block: Block) => T) {
+  const known = new WeakMap<Block, T>();
+  return (block: Block) => known.get(block) ?? known.set(block, work(block)).get(block)!;
+}
+
+const fields = perBlock((block) => {
   return [
     ...block.attributes.map(({ name, type }) => ({ name, list: isList(JSON.parse(type)), flat: isFlat(name) })),
     ...block.blocks.map((nested) => ({
@@ -28,7 +33,7 @@ function fields(block: Block) {
       flat: isFlat(nested.name, nested.maxItems),
     })),
   ].map((field) => ({ ...field, key: field.list && !field.flat ? plural(camel(field.name)) : camel(field.name) }));
-}
+});
 
 export const pulumiKey = (block: Block, name: string) => fields(block).find((field) => field.name === name)!.key;
 
@@ -61,14 +66,14 @@ export function toPulumi(block: Block, state: any) {
   return convert(typeOf(block), state);
 }
 
-function typeOf(block: Block): any {
+const typeOf: (block: Block) => any = perBlock((block) => {
   const attributes = block.attributes.map(({ name, type }) => [name, JSON.parse(type)]);
   const blocks = block.blocks.map(({ name, block, nesting, maxItems }) => [
     name,
     nesting === SINGLE ? typeOf(block) : ["list", typeOf(block), maxItems],
   ]);
   return ["object", Object.fromEntries([...attributes, ...blocks])];
-}
+});
 
 function convert(type: any, value: any): any {
   if (value instanceof ExtData) return PULUMI_UNKNOWN;

@@ -73,6 +73,9 @@ refuses("eks-private", [
 refuses("eks-karpenter", [
   ["Karpenter with nowhere to run", (c) => delete c.nodeGroups, /Karpenter has nowhere to run/],
 ]);
+refuses("eks-karpenter", [
+  ["an add-on when every node is tainted", (c) => delete c.addons.karpenter, /every node is tainted/],
+]);
 refuses("eks-gitops", [["GitOps without Argo CD", (c) => delete c.addons["argo-cd"], /needs Argo CD/]]);
 refuses("eks-network-policy", [
   ["closing kube-system", (c) => c.networkPolicy.defaultDeny.push("kube-system"), /cut DNS off/],

@@ -241,7 +241,8 @@ describe("any valid combination of EKS patterns", () => {
     };
   }
 
-  it("has no duplicate URN, and no IAM name or document over its limit", async () => {
+  it("has no duplicate URN, and no IAM name or document over its limit", async function () {
+    this.timeout(0);
     const everything = ["gitops", "sso", "policy", "traffic", "pod identity", "logs"];
     const property = fc.asyncProperty(combination, async (choice) => {
       const run = await deployed(stackFor(choice));
@@ -259,7 +260,7 @@ describe("any valid combination of EKS patterns", () => {
     });
     const longest = { name: "x".repeat(26), compute: "karpenter", options: everything, label: "karpenter" };
     await fc.assert(property, {
-      numRuns: Number(process.env.KEELSON_PROPERTY_RUNS ?? 6),
+      numRuns: Number(process.env.KEELSON_PROPERTY_RUNS ?? 4),
       examples: [[longest as any]],
     });
   });

@@ -46,7 +46,7 @@ export async function deployed(
   const run = await mocked(program, { call, ...options });
   if (refusal) {
     assert.deepEqual(
-      run.resources.filter(({ custom }) => custom),
+      run.resources.filter(({ custom, type }) => custom && type !== "pulumi:providers:keelson"),
       [],
     );
     throw refusal;
