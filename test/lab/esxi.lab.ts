@@ -6,6 +6,7 @@ import { utils } from "ssh2";
 import { SimulatedEsxi } from "../support/esxi";
 import { guestNics } from "../support/esxi/guestinfo";
 import { checkout, debian, Host, LabProject, local, succeeded } from "./support";
+import { recordState } from "./support/released-state";
 
 describe("esxi-three.yaml, through the real engine", () => {
   let esxi: SimulatedEsxi, laptop: Host, project: LabProject, empty: unknown;
@@ -47,6 +48,7 @@ describe("esxi-three.yaml, through the real engine", () => {
     assert.deepEqual([esxi.sshd.logins, esxi.sshd.refusedSessions], [1, 0]);
     const { machines } = await project.outputs();
     assert.deepEqual(machines["host-c"].addresses, ["10.0.0.3", "172.21.0.1"]);
+    await recordState(project, "esxi-three");
   });
 
   it("changes nothing the second time, even after a refresh", async () => {

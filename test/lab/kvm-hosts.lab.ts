@@ -1,6 +1,6 @@
 // lab: about 60 s
 import assert from "node:assert/strict";
-import { eventually, LabNetwork, scratch, Server } from "./support";
+import { debian, eventually, LabNetwork, scratch, Server } from "./support";
 import { blankImage, holdings, POOL } from "./support/kvm";
 import { DrivenKvm, kvmProgram } from "./support/kvm-driven";
 
@@ -18,7 +18,10 @@ describe("a KVM host that has other tenants", () => {
   before(async () => {
     process.env.KEELSON_CACHE_DIR = scratch("cache");
     network = await LabNetwork.create();
-    rack = await Server.start(network, { name: "rack", address: "192.0.2.2", kvm: true });
+    await debian(["qemu-system-arm", "qemu-efi-aarch64"]);
+    const arm = ["/usr/bin/qemu-system-aarch64", "/usr/share/AAVMF", "/usr/share/qemu/firmware/60-edk2-aarch64.json"];
+    const readOnlyBinds = Object.fromEntries(arm.map((path) => [path, path]));
+    rack = await Server.start(network, { name: "rack", address: "192.0.2.2", kvm: true, readOnlyBinds });
     [image, empty] = [await blankImage(), await holdings(rack)];
   });
   after(() => network.stop());
@@ -122,6 +125,19 @@ describe("a KVM host that has other tenants", () => {
     assert.deepEqual([stack.of("web").ready, stack.of("web").address], [true, "10.0.2.15"]);
     await stack.destroy();
     assert.notEqual((await rack.attempt("ls /home/ops/.local/share/libvirt/keelson")).code, 0);
+  });
+
+  it("starts an arm64 guest's UEFI firmware, logs its console, and removes its variables with it", async () => {
+    const stack = new DrivenKvm(rack);
+    await stack.up(await kvmProgram(image, { machine: { arch: "arm64", firmware: "uefi", memoryMiB: 256 } }));
+
+    await eventually("the firmware to speak", () => rack.run(`grep -a UEFI ${POOL}/*-web.console.log`), 600);
+    assert.match(
+      await rack.run("virsh dumpxml dev-web; ls /var/lib/libvirt/qemu/nvram"),
+      /arch='aarch64'[^]*\ndev-web_VARS/,
+    );
+    await stack.destroy();
+    assert.deepEqual(await holdings(rack), empty);
   });
 
   it("keeps any text in a folder's or stack's name as text", async () => {

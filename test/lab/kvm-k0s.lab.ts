@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { FileServer, guestImage, kubernetes, LabNetwork, LabProject, Server, succeeded } from "./support";
 import { serveK0s } from "./support/k0s";
 import { holdings, serveImage, stepsOf } from "./support/kvm";
+import { recordState } from "./support/released-state";
 
 describe("examples/kvm-k0s.yaml on two libvirt servers", () => {
   let network: LabNetwork, project: LabProject, servers: Server[], initial: unknown, kubeconfig: string;
@@ -27,7 +28,9 @@ describe("examples/kvm-k0s.yaml on two libvirt servers", () => {
     project.example("kvm-k0s.yaml", (config) => {
       config["keelson:access"].sshKeys.push(network.publicKey);
       config["keelson:images"].debian = image;
-      Object.assign(config["keelson:clusters"].home, release);
+      // Emulated guests on a busy machine can take several times as long as real ones.
+      Object.assign(config["keelson:clusters"].home, release, { readyTimeout: "20m" });
+      for (const machine of Object.values<any>(config["keelson:machines"])) machine.bootTimeout = "20m";
     });
   });
   after(() => network.stop());
@@ -45,6 +48,7 @@ describe("examples/kvm-k0s.yaml on two libvirt servers", () => {
     });
     assert.equal(clusters.home.endpoint, "https://192.0.2.11:6443");
     assert.deepEqual(await nodes(), [["worker", "True", false]]);
+    await recordState(project, "kvm-k0s");
   });
 
   it("changes nothing on a second up, nor on a refresh", async () => {
