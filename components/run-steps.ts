@@ -43,6 +43,8 @@ async function connectionFor(
   login: Login,
   { name, deployment }: RunTarget,
 ): Promise<ResolvedHop & { proxy?: ResolvedHop }> {
+  // While a destroy runs the program, a machine that was never made has no address. Its steps have nothing to delete.
+  if (!login.host) return { host: "", port: 22, user: "", hostKey: "", dialErrorLimit: 0 };
   const { hops } = await deployment.invoke<ResolveLoginArgs, { hops: ResolvedHop[] }>(RESOLVE_LOGIN, { login });
   const [machine, proxy, ...further] = hops.toReversed();
   if (!machine || further.length > 0) {
