@@ -1,4 +1,4 @@
-// lab: about 40 s
+// lab: about 20 s
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
 import { checkout, eventually, FileServer, KubeApi, LabNetwork, local, Server } from "./support";
