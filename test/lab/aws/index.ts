@@ -165,7 +165,10 @@ export class LabAws {
     const script = (name: string, text: string) =>
       writeFileSync(join(this.bin, name), `#!/bin/sh\n${text}\n`, { mode: 0o755 });
     script("pulumi-resource-aws", `echo ${PORTS.plugin}; exec sleep infinity`);
-    script("pulumi-resource-eks", `cd "${checkout}"; exec node --require ./bin/typescript.js "${__dirname}/eks-plugin.ts" "$@"`);
+    script(
+      "pulumi-resource-eks",
+      `cd "${checkout}"; exec node --require ./bin/typescript.js "${__dirname}/eks-plugin.ts" "$@"`,
+    );
     script(
       "aws",
       `case "$*" in
