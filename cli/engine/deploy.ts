@@ -5,6 +5,7 @@ import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
 import { sourceFromFile } from "../../stack/source-file";
 import { say } from "../terminal";
+import { choosePolicy, withPolicy } from "./policy";
 import { clearPendingCreates, despiteStaleLocks } from "./recovery";
 import { localFolder, type StackLocation } from "./stack-location";
 import { Workspace, type WorkspaceOptions } from "./workspace";
@@ -19,6 +20,8 @@ export interface DeployOptions extends Omit<WorkspaceOptions, "create"> {
   readonly doctor?: boolean;
   /** More arguments for Pulumi. They come last, so they override ours. */
   readonly pulumiArgs: readonly string[];
+  /** For `up`: `dev`, `production`, `off` or a settings file. @default the stack's own settings file, else `dev` */
+  readonly policy?: string;
 }
 
 export interface Deployed {
@@ -29,10 +32,11 @@ export interface Deployed {
 
 /** Checks the stack, then runs `pulumi up`. */
 export async function bringUp(location: StackLocation, options: DeployOptions): Promise<Deployed> {
-  const stack = read(location);
+  read(location);
+  const policy = choosePolicy(location, options.policy);
   const workspace = await Workspace.open(location, { ...options, create: true });
   if (options.doctor !== false) await preflight(workspace);
-  const args = [...(await policyArguments(stack, workspace)), ...options.pulumiArgs];
+  const args = withPolicy(policy, workspace.folder, options.pulumiArgs);
   return { workspace, code: await operate(workspace, "up", args) };
 }
 
@@ -54,11 +58,6 @@ export async function takeDown(location: StackLocation, options: DeployOptions):
 async function preflight(workspace: Workspace): Promise<void> {
   const isFirstRun = async (): Promise<boolean> => (await workspace.state()).resources.length === 0;
   await doctor().requireHealth(relative(".", workspace.stack.file), isFirstRun);
-}
-
-/** The arguments that make `pulumi up` enforce policies. */
-async function policyArguments(_stack: Stack, _workspace: Workspace): Promise<string[]> {
-  return [];
 }
 
 function read({ file }: StackLocation): Stack {
