@@ -36,11 +36,9 @@ export function readStack(source: StackSource): Stack {
     warnings: report.warnings,
   };
   for (const check of CHECKS) check(stack, report);
+  for (const list of [report.mistakes, report.warnings]) list.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
   if (report.mistakes.length === 0) return stack;
-  throw new StackMistakes(
-    report.mistakes.toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0)),
-    source.file,
-  );
+  throw new StackMistakes(report.mistakes, source.file);
 }
 
 function readSections(source: StackSource, report: Report): { sections: Sections; names: Stack["declared"] } {
