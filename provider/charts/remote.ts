@@ -15,7 +15,7 @@ import { installableChart, unpack } from "./archive";
 import { locateInRegistry } from "./registry";
 import { type Located, locateInRepository } from "./repository";
 
-const LOCK_SECTION = "charts";
+export const LOCK_SECTION = "charts";
 
 export interface ChartPin {
   readonly repository: string;
