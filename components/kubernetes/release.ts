@@ -45,14 +45,15 @@ export function declareRelease(
       pulumi.runtime.isDryRun() || !claimed ? false : (await call<{ confirm: boolean }>(PREPARE_RELEASE, id)).confirm,
     );
 
-  // `replace` lets Helm install over a failed release, which is how one is adopted or resumed.
   const args = {
     name,
-    namespace,
+    // Through the claim, so that a move uninstalls the release before the old claim goes.
+    namespace: claim.urn.apply(() => namespace),
     chart,
     values,
     timeout,
     maxHistory: KEPT_REVISIONS,
+    // Lets Helm install over a failed release, which is how one is adopted or resumed.
     replace: true,
   };
   const release = new Release(resourceName, transform(args, step), {

@@ -3,6 +3,8 @@ import type { ReleaseName } from "../../core/resources/kubernetes";
 import type { KubernetesClient, Stored } from "./client";
 import { namespacePath } from "./cluster";
 
+const HANDED_OVER = "Handed over to Keelson";
+
 /** One revision of a release, which Helm keeps in a Secret. */
 export interface Revision {
   readonly path: string;
@@ -30,8 +32,16 @@ export async function lastRevision(
   return last?.status === "uninstalled" ? undefined : last;
 }
 
-export async function descriptionOf(client: KubernetesClient, revision: Revision): Promise<string | undefined> {
-  return decode(await client.request<Stored>("GET", revision.path)).info.description;
+/** Makes Helm willing to install over a revision, as it is over a failed one. */
+export function handOver(client: KubernetesClient, revision: Revision): Promise<void> {
+  return setStatus(client, revision, "failed", HANDED_OVER);
+}
+
+/** Undoes `handOver`, if nothing came of it. */
+export async function handBack(client: KubernetesClient, revision: Revision): Promise<void> {
+  if (revision.status !== "failed") return;
+  const { info } = decode(await client.request<Stored>("GET", revision.path));
+  if (info.description === HANDED_OVER) await setStatus(client, revision, "deployed", "Install complete");
 }
 
 /** Changes Helm's record of a revision, and none of its objects. It fails if Helm wrote the record meanwhile. */

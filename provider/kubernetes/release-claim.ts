@@ -4,7 +4,7 @@ import type { ReleaseClaimInputs, ReleaseName } from "../../core/resources/kuber
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { clientOf, namespacePath, ownerAnnotation, ownerOf, unlessGone } from "./cluster";
 import { upgradeDefinitions } from "./definitions";
-import { lastRevision } from "./helm-record";
+import { handBack, lastRevision } from "./helm-record";
 
 /** Helm has no place for an owner mark, so a ConfigMap beside the release carries it. */
 export function markerPath({ name, namespace }: ReleaseName): string {
@@ -31,7 +31,9 @@ export const releaseClaim: ResourceType<ReleaseClaimInputs, object> = {
       const client = clientOf(context);
       const marker = await client.get(markerPath(olds));
       if (!marker || ownerOf(marker.metadata)?.deployment !== olds.deployment) return;
-      if (await lastRevision(client, olds)) {
+      const left = await lastRevision(client, olds);
+      if (left) {
+        await handBack(client, left);
         const command = `helm uninstall ${olds.name} --namespace ${olds.namespace}`;
         context.warn(
           `The release ${olds.name} is still installed, as Pulumi had no record of it. To remove it: ${command}`,

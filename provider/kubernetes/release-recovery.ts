@@ -1,10 +1,8 @@
 import type { ReleaseArgs } from "../../core/resources/kubernetes";
 import type { PluginFunction } from "../plugin/resource";
 import { clientOf, isOutOfReach, ownerOf } from "./cluster";
-import { descriptionOf, lastRevision, setStatus } from "./helm-record";
+import { handBack, handOver, lastRevision, setStatus } from "./helm-record";
 import { markerPath } from "./release-claim";
-
-const HANDED_OVER = "Handed over to Keelson";
 
 /**
  * Runs before a release in every `up`, since an interrupted run changes no input. Helm refuses to upgrade a `pending-*`
@@ -24,7 +22,7 @@ export const prepareRelease: PluginFunction<ReleaseArgs, { confirm: boolean }> =
         `Recovered the release ${name}, which an interrupted run left ${last.status}.${last.number > 1 ? undo : ""}`,
       );
     } else if (last && last.status !== "failed" && !recorded) {
-      await setStatus(client, last, "failed", HANDED_OVER);
+      await handOver(client, last);
     } else if (!last && recorded) {
       await client.merge(markerPath(release), { data: { recorded: "false" } });
     }
@@ -41,10 +39,8 @@ export const confirmRelease: PluginFunction<ReleaseArgs, object> = async (releas
   const client = clientOf(context);
   const last = await lastRevision(client, release);
   if (!last) return {};
-  // Pulumi had it after all, and so installed nothing.
-  if (last.status === "failed" && (await descriptionOf(client, last)) === HANDED_OVER) {
-    await setStatus(client, last, "deployed", "Install complete");
-  }
+  // Pulumi may have had it after all, and so installed nothing.
+  await handBack(client, last);
   await client.merge(markerPath(release), { data: { recorded: "true" } });
   return {};
 };

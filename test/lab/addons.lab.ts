@@ -242,6 +242,16 @@ describe("add-ons", () => {
       assert.deepEqual(await world.values("old", "apps"), { try: 2 });
     });
 
+    it("moves a release to another namespace", async () => {
+      edit(project, ({ charts }) => (charts.fresh.namespace = "moved"));
+      assert.doesNotMatch(succeeded(await project.up()).output, /still installed/);
+      const { items } = await world.api.get("configmaps", "-A", "--field-selector=metadata.name=fresh");
+      assert.deepEqual(
+        items.map((item: any) => item.metadata.namespace),
+        ["moved"],
+      );
+    });
+
     it("serves a second stack through fromStack, on the oldest CLI, and keeps a namespace that holds data", async () => {
       const second = await world.project({ stack: "apps", backend: project.backend, cli: await oldPulumiCli() });
       const cluster = { kind: "existing", fromStack: "organization/keelson/lab", cluster: "lab" };
