@@ -15,6 +15,10 @@ export { ACCOUNT, elements, REGION } from "./emulators";
 const PORTS = { gateway: 4566, plugin: 4567, firstCluster: 16443 };
 const GATEWAY = `http://127.0.0.1:${PORTS.gateway}`;
 
+/** The provider asks before it deletes a hosted zone, and ministack does not know the call. */
+const NO_DNSSEC =
+  "<GetDNSSECResponse><Status><ServeSignature>NOT_SIGNING</ServeSignature></Status></GetDNSSECResponse>";
+
 const ENVIRONMENT = {
   AWS_EC2_METADATA_DISABLED: "true",
   AWS_ENDPOINT_URL: GATEWAY,
@@ -111,6 +115,7 @@ export class LabAws {
     if (service === "eks") return this.eks.answer(message);
     if (service === "sso") return this.sso.answer(message);
     if (service === "identitystore") return this.moto.send(message);
+    if (message.url.endsWith("/dnssec")) return { status: 200, headers: {}, body: NO_DNSSEC };
     if (service === "ec2") return this.ec2.answer(message);
     const answer = await this.ministack.send(message);
     if (service !== "sts") return answer;
