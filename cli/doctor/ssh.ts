@@ -18,7 +18,7 @@ const STAGES: Readonly<Record<ConnectionError["reason"], { check: string; fix: s
   "host-key": { check: "host key", fix: "Compare the fingerprint with the one on the machine's own console first." },
   login: {
     check: "login",
-    fix: "Add your public key there, as with ssh-copy-id, or correct the user, privateKeyFile or password.",
+    fix: "Add your public key there (for ESXi, not an Ed25519 one), or correct the user, privateKeyFile or password.",
   },
 };
 

@@ -45,7 +45,7 @@ function clusterPlaces(stack: Stack): Places {
     ...controllers.map(({ name }) => [name, { cluster, role: "controller" }] as const),
     ...workers.map(({ name }) => [name, { cluster, role: "worker" }] as const),
   ]);
-  return new Map(places);
+  return new Map<string, { cluster: string; role: string }>(places);
 }
 
 function gather(machines: readonly ResolvedMachine[], places: Places): Alike[] {
