@@ -1,5 +1,5 @@
 import { type Element, parseXml, select, textAt } from "../../core/xml";
-import { type Group, lines, type Virsh, VirshError } from "./virsh";
+import { type Group, lines, relisting, type Virsh } from "./virsh";
 
 export interface Domain {
   readonly name: string;
@@ -9,19 +9,12 @@ export interface Domain {
   readonly definition: Element;
 }
 
-const LISTING_ATTEMPTS = 5;
-
 /** Every domain on the host, whoever owns it. */
-export async function allDomains(virsh: Virsh): Promise<Domain[]> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      const uuids = lines(await virsh.run(["list", "--all", "--uuid"]));
-      return (await virsh.query(...uuids.map((uuid) => ["dumpxml", uuid]))).map(parseXml).map(domainOf);
-    } catch (error) {
-      // One of them may have been removed between the two questions.
-      if (!(error instanceof VirshError) || attempt === LISTING_ATTEMPTS) throw error;
-    }
-  }
+export function allDomains(virsh: Virsh): Promise<Domain[]> {
+  return relisting(async () => {
+    const uuids = lines(await virsh.run(["list", "--all", "--uuid"]));
+    return (await virsh.query(...uuids.map((uuid) => ["dumpxml", uuid]))).map(parseXml).map(domainOf);
+  });
 }
 
 function domainOf(definition: Element): Domain {

@@ -7,7 +7,7 @@ import type { Context } from "../plugin/context";
 import { allDomains, removalOf, usesNetwork, usesPath } from "./domains";
 import { allNetworks, removalOfNetwork } from "./networks";
 import { claimsAmong, type Pool } from "./pool";
-import { Virsh } from "./virsh";
+import { relisting, Virsh } from "./virsh";
 
 /** Removes what a deployment left on a host without the engine knowing, as when a run was killed. */
 export async function sweep(context: Context, pool: Pool, deployment: string): Promise<void> {
@@ -42,7 +42,11 @@ export async function sweep(context: Context, pool: Pool, deployment: string): P
 }
 
 /** Deletes the base images that no deployment claims and no disk is built on. */
-export async function collectBases(context: Context, pool: Pool): Promise<void> {
+export function collectBases(context: Context, pool: Pool): Promise<void> {
+  return relisting(() => deleteUnusedBases(context, pool));
+}
+
+async function deleteUnusedBases(context: Context, pool: Pool): Promise<void> {
   const volumes = await pool.volumes();
   const claimed = claimsAmong(volumes).map(({ subject }) => subject);
   const bases = [...new Set(volumes.map((volume) => volume.replace(/\.partial$/, "")))].filter(isBaseVolume);

@@ -40,6 +40,7 @@ while [ $# -gt 0 ]; do
 done`;
 
 const NOT_FOUND = 127;
+const LISTING_ATTEMPTS = 20;
 
 /** libvirt answered, and refused. */
 export class VirshError extends UserError {}
@@ -90,6 +91,17 @@ export class Virsh {
     } catch (error) {
       if (error instanceof VirshError) return undefined;
       throw error;
+    }
+  }
+}
+
+/** Repeats work that lists objects and then asks about each, since one may be removed in between. */
+export async function relisting<Result>(work: () => Promise<Result>): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof VirshError) || attempt === LISTING_ATTEMPTS) throw error;
     }
   }
 }
