@@ -32,7 +32,7 @@ export class StackMistakes extends UserError {
 export function formatMistake({ path, value, problem, fix, line }: Mistake, file = ""): string {
   const text = value === undefined ? "" : JSON.stringify(value);
   const shown = text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
-  const place = line === undefined ? "" : `${file}:${line}: `;
+  const place = line === undefined || !file ? "" : `${file}:${line}: `;
   return `${place}${path}${shown && ` = ${shown}`}\n  ${problem}.\n  Fix: ${fix}`;
 }
 
