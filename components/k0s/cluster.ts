@@ -123,5 +123,6 @@ function asMember(given: Machine | K0sMemberArgs): K0sMemberArgs {
 function endpointOf(spec: K0sSpec, controller: Machine): pulumi.Output<string> {
   const [shared, port] = [sharedAddressOf(spec), apiPortOf(spec)];
   const endpoint = shared === undefined ? controller.endpoint(port) : pulumi.output({ host: shared, port });
-  return endpoint.apply((place) => `https://${hostAndPort(place.host, place.port)}`);
+  // In a destroy that runs the program, a machine that was never made has no address.
+  return endpoint.apply((place) => `https://${hostAndPort(place?.host ?? "", place?.port ?? port)}`);
 }

@@ -1,3 +1,4 @@
+import { digestFromChecksums } from "../checksums";
 import type { ByArchitecture, K0sArchitecture } from "../resources/k0s";
 
 export const K0S_RELEASES = "https://github.com/k0sproject/k0s/releases/download";
@@ -17,11 +18,10 @@ export function binaryUrl(mirror: string, version: string, architecture: string)
 
 /** The binaries' digests in a release's sha256sums.txt, whose lines are `<hex> *<name>`. */
 export function binaryDigests(checksums: string, version: string): ByArchitecture {
-  const lines = [...checksums.matchAll(/^([0-9a-f]{64}) [ *](\S+)\r?$/gim)];
   return Object.fromEntries(
     K0S_ARCHITECTURES.flatMap((architecture) => {
-      const hex = lines.find(([, , name]) => name === `k0s-${version}-${architecture}`)?.[1];
-      return hex ? [[architecture, `sha256:${hex.toLowerCase()}`]] : [];
+      const digest = digestFromChecksums(checksums, `k0s-${version}-${architecture}`);
+      return digest?.startsWith("sha256:") ? [[architecture, digest]] : [];
     }),
   );
 }

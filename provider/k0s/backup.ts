@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
-import { link, mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { finished } from "node:stream/promises";
@@ -28,7 +28,8 @@ export async function takeBackup(plane: ControlPlane, path: string): Promise<voi
       .k0s(["backup", "--save-path=-"], { stdout: file, timeoutSeconds: 600 })
       .finally(() => finished(file.end()));
     await checkBackup(draft, "the controller's answer");
-    await link(draft, path);
+    await writeFile(path, "", { flag: "wx", mode: 0o600 });
+    await rename(draft, path);
   } finally {
     await rm(draft, { force: true });
   }

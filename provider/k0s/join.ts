@@ -4,6 +4,7 @@ import { spentToken, tokenIdOf } from "../../core/k0s/tokens";
 import { upgradeRefusal } from "../../core/k0s/versions";
 import type { K0sNodeInputs } from "../../core/resources/k0s";
 import type { Context } from "../plugin/context";
+import { repoint, wantedApiServer } from "./api-server";
 import { restoreBackup } from "./backup";
 import { ControlPlane, type Sighting, surveyAll } from "./control-plane";
 import { evictRebuilt } from "./evict";
@@ -89,9 +90,12 @@ export class Join {
         await member.stop();
         mark = await activate(member, prepared, { ...mark, joined: false });
         await installService(member, inputs, mark, spentToken(inputs.role));
-      } else if (mark.workloads && seen.active && !(await new KubeNodes(this.plane).get(mark.nodeName))) {
-        await member.stop(); // A kubelet registers its node only when it starts.
+      } else if (mark.workloads && seen.active) {
+        // A kubelet registers its node, and reads where the API is, only when it starts.
+        const adrift = wantedApiServer(inputs, seen).moved || !(await new KubeNodes(this.plane).get(mark.nodeName));
+        if (adrift) await member.stop();
       }
+      await repoint(member, inputs, seen);
       await member.start();
       return mark;
     });

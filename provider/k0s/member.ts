@@ -10,6 +10,7 @@ import { type K0sMark, MARK_FORMAT, parseSurvey, type Survey, SURVEY_SCRIPT } fr
 export type ClusterName = Pick<K0sClusterInputs, "cluster" | "clusterId">;
 
 const CRASHES_TO_GIVE_UP = 5;
+const [LOG_LINES, LOG_WIDTH] = [5, 400];
 const WRITE_FILE = `set -e; mkdir -p ${K0S_FOLDER}; umask 077; cat > "$1.new"; sync "$1.new"; mv "$1.new" "$1"`;
 const IS_READY = `grep -qF "$1" ${K0S_MARK} && exec ${K0S_BINARY} kubectl get --raw=/readyz --request-timeout=20s`;
 
@@ -128,13 +129,12 @@ export class Member {
         return test();
       });
     } catch (error) {
-      const log = await this.run(["journalctl", "--unit", this.unit, "--lines=6", "--output=cat", "--quiet"]).catch(
+      const log = await this.run(["journalctl", "--unit", this.unit, "--lines=500", "--output=cat", "--quiet"]).catch(
         () => "",
       );
-      const lines = log.trim().replace(/^(.{0,300}).*$/gm, "  $1");
-      throw new UserError(
-        `${messageOf(error)}${log.trim() && `\nThe log of ${this.unit} on ${this.name} ends:\n${lines}`}`,
-      );
+      const lines = tellingLines(log);
+      const heading = lines.length > 0 ? [`From the log of ${this.unit} on ${this.name}:`] : [];
+      throw new UserError([messageOf(error), ...heading, ...lines].join("\n  "));
     }
   }
 
@@ -142,4 +142,11 @@ export class Member {
     const crashes = Number(await this.run(["systemctl", "show", "--property=NRestarts", "--value", this.unit]));
     if (crashes >= CRASHES_TO_GIVE_UP) throw new Fatal(`${this.unit} has exited ${crashes} times`);
   }
+}
+
+/** k0s's log carries all its components' chatter. Its own errors say most, and failing those, the last lines. */
+function tellingLines(log: string): string[] {
+  const lines = log.split("\n").filter(Boolean);
+  const errors = lines.filter((line) => /^Error: |level=(error|fatal)/.test(line));
+  return (errors.length > 0 ? errors : lines).slice(-LOG_LINES).map((line) => line.slice(0, LOG_WIDTH));
 }

@@ -87,6 +87,7 @@ function refuseUnfit(
       member.facts.role === "controller" && seen.hasData ? (seen.runningVersion ?? seen.mark?.version) : undefined;
     return [
       seen.systemd ? undefined : "it does not run systemd",
+      seen.lacksAddress && `no interface of it has ${member.facts.address}. Give the one that it has as \`address\``,
       twin && `it has the hostname of ${twin.machine}, ${twin.nodeName}. Give each member its own`,
       upgradeRefusal(running ?? "", inputs.version ?? ""),
     ].flatMap((problem) => (problem ? [`${member.name}: ${problem}`] : []));

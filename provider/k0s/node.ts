@@ -37,14 +37,20 @@ export const k0sNode: ResourceType<K0sNodeInputs, K0sNodeOutputs> = {
         `${olds.machine} cannot become a ${news.role} in one step. Take it out of the cluster, run up, and add it again.`,
       );
     }
-    return { ignores: [...changed].filter((key) => !OWN_INPUTS.includes(key)) };
+    const matters = (key: keyof K0sNodeInputs): boolean =>
+      OWN_INPUTS.includes(key) || (key === "restore" && !!news.restore);
+    return { ignores: [...changed].filter((key) => !matters(key)) };
   },
 
   preview: ({ news }, olds) =>
     news.running === false ? { ...olds, condition: "off" } : { ...olds, joined: true, condition: "running" },
 
   create: (inputs, attempt) => converge(inputs, { nonce: randomBytes(8).toString("hex"), joined: false }, attempt),
-  update: (inputs, olds, attempt) => converge(inputs, olds, attempt),
+  async update(inputs, olds, attempt) {
+    // A new name, address or login needs no visit, and a new address may wait for a restart that the rollout makes.
+    const sameMember = (["clusterId", "incarnation", "running"] as const).every((key) => olds[key] === inputs[key]);
+    return olds.ready && sameMember && !inputs.restore ? olds : converge(inputs, olds, attempt);
+  },
 
   async read(olds, context) {
     if (!olds.running) return {};

@@ -1,14 +1,13 @@
 import { UserError } from "../../core/errors";
 import { quorumOf } from "../../core/k0s/quorum";
-import { apiServersOf, KUBELET_CONFIG, serviceDigest } from "../../core/k0s/service";
-import { apiPortOf } from "../../core/k0s/spec";
+import { serviceDigest } from "../../core/k0s/service";
 import { spentToken } from "../../core/k0s/tokens";
 import { upgradeRefusal } from "../../core/k0s/versions";
-import { hostAndPort } from "../../core/addresses";
 import type { K0sRolloutInputs } from "../../core/resources/k0s";
 import { poll } from "../concurrency";
 import { applyStaged } from "../machines/staged";
-import { type ControlPlane, hostOf } from "./control-plane";
+import { repoint } from "./api-server";
+import type { ControlPlane } from "./control-plane";
 import { awaitHealthy, type Before } from "./health";
 import { activate, installService, prepare } from "./install";
 import { KubeNodes } from "./kube-nodes";
@@ -116,27 +115,5 @@ export async function rebootInto(
   if (!running) return;
   await poll({ what: `${name} to boot`, timeoutSeconds: readyTimeoutSeconds, signal: context.signal }, () =>
     member.run(["true"]).then(() => true),
-  );
-}
-
-/** Where a worker's kubelet should look for the API: where it does now, unless that controller has gone. */
-export function wantedApiServer(
-  inputs: K0sRolloutInputs,
-  { kubeletServer }: Survey,
-): { address: string; moved: boolean } {
-  if (inputs.role === "controller" || !kubeletServer) return { address: "", moved: false };
-  const [now, allowed] = [hostOf(kubeletServer), apiServersOf(inputs)];
-  const address = allowed.includes(now) ? now : (allowed[0] ?? now);
-  return { address, moved: address !== now };
-}
-
-export async function repoint(member: Member, inputs: K0sRolloutInputs, seen: Survey): Promise<void> {
-  const { address, moved } = wantedApiServer(inputs, seen);
-  if (!moved) return;
-  const url = `https://${hostAndPort(address, apiPortOf(inputs.spec))}`;
-  const kubeconfig = await member.run(["cat", KUBELET_CONFIG]);
-  await member.writeFile(
-    KUBELET_CONFIG,
-    kubeconfig.replace(/^( *server: ).*$/m, (_line, key: string) => key + url),
   );
 }

@@ -8,12 +8,13 @@ import type { K0sRolloutInputs, K0sRolloutOutputs } from "../../core/resources/k
 import { restartPending } from "../machines/staged";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { ConnectionError } from "../ssh/shell";
+import { repoint, wantedApiServer } from "./api-server";
 import { ControlPlane } from "./control-plane";
 import { awaitHealthy } from "./health";
 import { hasBinary, syncBundle } from "./install";
 import { ownNode } from "./kube-nodes";
 import { Member } from "./member";
-import { rebootInto, repoint, Restart, returnToService, wantedApiServer } from "./restart";
+import { rebootInto, Restart, returnToService } from "./restart";
 import type { K0sMark, Survey } from "./survey";
 
 type Key = keyof K0sRolloutInputs;

@@ -39,6 +39,8 @@ export interface Survey {
   readonly systemd: boolean;
   /** The interface that holds the member's address. */
   readonly device?: string;
+  /** Its interfaces could be listed, and none holds that address. */
+  readonly lacksAddress: boolean;
   readonly mark?: K0sMark;
   /** The role of the installed service. */
   readonly role?: K0sRole;
@@ -67,7 +69,7 @@ say hostname uname -n
 say machine uname -m
 has systemd /run/systemd/system
 ip -o address 2>/dev/null | while read -r _ device _ cidr _; do
-  case "$cidr" in "$1"/*) echo "device=$device" ;; esac
+  case "$cidr" in "$1"/*) echo "device=$device" ;; *) echo "other=$cidr" ;; esac
 done
 say mark cat ${K0S_MARK}
 for role in controller worker; do
@@ -94,6 +96,7 @@ export function parseSurvey(output: string, role: K0sRole, askedAt: number): Sur
     clockOffsetSeconds: Number(facts.get("time")) - askedAt / 1000,
     systemd: facts.has("systemd"),
     device: facts.get("device"),
+    lacksAddress: facts.has("other") && !facts.has("device"),
     mark: parseMark(facts.get("mark")),
     role: facts.get("role") as K0sRole | undefined,
     active: ["active", "activating"].includes(facts.get("active") ?? ""),

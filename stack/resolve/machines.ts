@@ -1,4 +1,4 @@
-import { isAddress } from "../../core/addresses";
+import { isRoutable } from "../../core/addresses";
 import { readUserData } from "../../core/cloud-init/seed";
 import { parseSshDestination } from "../../core/connection";
 import { MACHINE_DEFAULTS as defaults } from "../../core/machine-defaults";
@@ -76,7 +76,7 @@ function resolveSsh(instance: Instance, destination: string): ResolvedSshMachine
     kind: "ssh",
     target,
     lost,
-    address: address ?? (isAddress(target.host) ? target.host : undefined),
+    address: address ?? (isRoutable(target.host) ? target.host : undefined),
   };
 }
 
