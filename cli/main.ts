@@ -20,6 +20,8 @@ const COMMANDS = [
   "down",
   "pulumi",
   "image",
+  "backup",
+  "restore",
 ];
 
 const EXIT_FAILURE = 1;

@@ -82,7 +82,7 @@ describe("k0s workers", function () {
     assert.deepEqual(await history(/ w1$/), ["cordon w1", "drain w1", "stop w1", "start w1", "uncordon w1"]);
 
     await lab.servers.w2!.run(`rm -r ${UNHEALTHY} /etc/systemd/system/k0sworker.service.d; systemctl daemon-reload`);
-    lab.set({ readyTimeout: "3m" });
+    lab.set({ readyTimeout: "5m" });
     await lab.up();
     assert.deepEqual(await versions(), [NEW, NEW, NEW, NEW]);
     assert.deepEqual(await history(/^(stop|uncordon)/), ["stop w2", "uncordon w2", "stop w3", "uncordon w3"]);

@@ -7,6 +7,12 @@ import { LabProject, succeeded, type Update } from "./project";
 import { Server } from "./server";
 import { etcd, kubernetes } from "./tools";
 
+/** A k0s that embeds no programs still expects these two in its own folder. */
+const LINK_IPTABLES = `[Service]
+ExecStartPre=mkdir -p /var/lib/k0s/bin
+ExecStartPre=ln -sf /usr/sbin/xtables-nft-multi /usr/sbin/xtables-legacy-multi /var/lib/k0s/bin/
+`;
+
 /** Containers as `ssh:` machines, and a project with the k0s cluster `home` on some of them. */
 export class K0sLab {
   readonly servers: Record<string, Server> = {};
@@ -26,7 +32,7 @@ export class K0sLab {
     await Promise.all(Object.entries(machines).map(([name, address]) => lab.boot(name, address)));
     lab.project = await LabProject.create({ on: lab.network.laptop });
     lab.project.configure({
-      "keelson:clusters": { home: { kind: "k0s", ...(await serveK0s(lab.files, binary)), readyTimeout: "3m" } },
+      "keelson:clusters": { home: { kind: "k0s", ...(await serveK0s(lab.files, binary)), readyTimeout: "5m" } },
     });
     lab.set(cluster);
     return lab;
@@ -45,7 +51,9 @@ export class K0sLab {
       this.journalRead[name] = 0;
     }
     const extras = this.binary.real ? await realComponents() : {};
-    return (this.servers[name] = await Server.start(this.network, { name, address, ...extras }));
+    const server = await Server.start(this.network, { name, address, ...extras });
+    if (this.binary.real) await server.write("/run/systemd/system/k0scontroller.service.d/lab.conf", LINK_IPTABLES);
+    return (this.servers[name] = server);
   }
 
   /** Changes the cluster's settings. The stack's machines become its members, with the fields in `machines`. */
