@@ -1,0 +1,191 @@
+// lab: about 130 s
+import assert from "node:assert/strict";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { utils } from "ssh2";
+import { parseDocument } from "yaml";
+import { SimulatedEsxi } from "../support/esxi";
+import { checkout, debian, digestOf, FileServer, LabNetwork, LabProject, local } from "./support";
+import { scratch, Server, succeeded } from "./support";
+import { blankImage, holdings } from "./support/kvm";
+
+const KEELSON = "node_modules/.bin/keelson";
+const NPM_FLAGS = ["--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"];
+/** As a new user has it: no backend, no passphrase and no cache. */
+const env = { PULUMI_BACKEND_URL: undefined, PULUMI_CONFIG_PASSPHRASE: undefined, KEELSON_LANGUAGE_HOST: undefined };
+
+const OWN_PROGRAM = `import { Deployment, KvmHost, KvmImage, KvmMachine, KvmNetwork } from "keelson";
+const host = new KvmHost("rack", { deployment: new Deployment("keelson") });
+const image = new KvmImage("debian", { host, source: { kind: "file", file: "debian.qcow2" } });
+const network = new KvmNetwork("lan", { host, mode: "existing", bridge: "br0" });
+const access = { user: "ops", sshKeys: [] };
+new KvmMachine("web", { host, image, access, networks: [{ network }], memoryMiB: "2GiB" });
+`;
+
+describe("the package, installed in an empty folder", () => {
+  let network: LabNetwork, rack: Server, lab: LabProject, cwd: string;
+  const keelson = (...args: string[]) => lab.run([KEELSON, ...args], { cwd, env });
+  const output = async (...args: string[]) => succeeded(await keelson(...args)).stdout;
+
+  function edit(changes: Record<string, unknown>) {
+    const file = join(cwd, "Pulumi.dev.yaml");
+    const document = parseDocument(readFileSync(file, "utf8"));
+    for (const [path, value] of Object.entries(changes))
+      document.setIn(["config", ...`keelson:${path}`.split(".")], value);
+    writeFileSync(file, String(document));
+  }
+
+  /** Each finding by `subject/check`, as `status: detail`. */
+  async function doctor(code: number, ...args: string[]) {
+    const result = await keelson("doctor", "--json", ...args);
+    assert.equal(result.code, code, result.output);
+    const { checks } = JSON.parse(result.stdout);
+    return Object.fromEntries(
+      checks.map((each) => [`${each.subject}/${each.check}`, `${each.status}: ${each.detail}`]),
+    );
+  }
+
+  before(async () => {
+    network = await LabNetwork.create();
+    lab = await LabProject.create({ on: network.laptop });
+    cwd = scratch("home lab");
+    writeFileSync(join(cwd, "package.json"), "{}");
+    const install = async () => local.run(["npm", "install", ...NPM_FLAGS, await source()], { cwd });
+    [rack] = await Promise.all([Server.start(network, { name: "rack", address: "192.0.2.2", kvm: true }), install()]);
+    await network.addName("files.lab", network.gateway.address);
+  });
+  after(() => network.stop());
+
+  it("finds what is wrong with a host, and stops up before any change", async () => {
+    await output("init", ".", "--example", "kvm-one");
+    edit({ "networks.lan.bridge": "br7", "machines.first.memory": "900GiB" });
+    const before = await holdings(rack);
+    const found = await doctor(1);
+    assert.match(found["host rack/libvirt"], /^ok: version 9/);
+    assert.match(found["host rack/bridges"], /^failed: there is no br7\. The host has: br0/);
+    assert.match(found["host rack/memory"], /^failed: first alone needs more/);
+    assert.match(found["host rack/disk"], /iB free in \/var\/lib\/libvirt\/lab-pool/);
+    assert.match(found["image ubuntu/name"], /^failed: cloud-images\.ubuntu\.com: A /);
+    assert.ok(!existsSync(join(cwd, ".keelson")));
+
+    const up = await keelson("up", "--yes");
+    assert.equal(up.code, 1);
+    assert.match(up.stderr, /there is no br7[^]*Nothing was changed/);
+    assert.deepEqual(await holdings(rack), before);
+  });
+
+  it("brings a machine up, looks at it, logs in to another and takes them down", async () => {
+    const [files, image] = await Promise.all([FileServer.start(network.gateway), blankImage()]);
+    const url = files.link("blank.qcow2", image).replace(network.gateway.address, "files.lab");
+    edit({
+      "images.ubuntu": { url, sha256: await digestOf(image) },
+      "networks.lan": { mode: "nat", subnet: "10.77.0.0/24" },
+      "machines.first.networks": [{ name: "lan", address: "10.77.0.10/24" }],
+      "machines.first.memory": "512MiB",
+      "machines.first.wait": false,
+      "machines.second": { ssh: rack.ssh },
+    });
+    const before = await holdings(rack);
+    const up = await output("up", "--yes", "--", "--skip-preview");
+    await files.stop();
+    // The blank image boots nothing, so its console says only this.
+    await rack.run("echo 'no boot device' | tee -a /var/lib/libvirt/lab-pool/*-first.console.log");
+
+    const onTerminal = ["script", "--quiet", "--return", "--command", `${KEELSON} ssh second`, "/dev/null"];
+    const [status, logs, shell] = await Promise.all([
+      keelson("status"),
+      keelson("logs", "first"),
+      lab.run(onTerminal, { cwd, env, input: "tty; exit 3\n" }),
+    ]);
+    await output("down", "--yes", "--", "--skip-preview");
+
+    assert.deepEqual(await holdings(rack), before);
+    assert.match(up, /Domain first creating .*create the VM dev-first/);
+    assert.match(status.output, /^first +rack +10\.77\.0\.10 +running +no\nsecond +- +192\.0\.2\.2 +- +yes$/m);
+    assert.match(logs.stdout, /first: console <==\n[^]*no boot device/);
+    assert.match(logs.stderr, /cannot be read: rack could not reach 10\.77\.0\.10:22/);
+    assert.match(shell.stdout, /\/dev\/pts\//);
+    assert.deepEqual([status.code, logs.code, shell.code], [1, 1, 3]);
+  });
+
+  it("examines an ESXi host, and changes nothing on it", async () => {
+    await debian(["busybox"]);
+    const esxi = new SimulatedEsxi();
+    try {
+      const key = utils.generateKeyPairSync("ecdsa", { bits: 256 });
+      writeFileSync(join(network.laptop.home, ".ssh/id_ecdsa"), key.private, { mode: 0o600 });
+      esxi.sshd.authorizedKeys = [key.public];
+      await (await network.host("esx", "192.0.2.5")).listen(esxi.server("192.0.2.5"), 22);
+      const example = readFileSync(join(checkout, "examples/esxi-three.yaml"), "utf8");
+      const pinned = example.replace("user: root", `user: root, hostKey: "${esxi.sshd.hostKey.public.trim()}"`);
+      writeFileSync(join(cwd, "esxi.yaml"), pinned.replace("datastore1", "fast").replace("VM Network", "LAN"));
+      const bad = await doctor(1, "esxi.yaml");
+      assert.match(bad["host esx/datastore"], /^failed.*The host has: "datastore1"/);
+      assert.match(bad["host esx/base VM"], /^failed.*"debian12-base" does not exist/);
+      assert.match(bad["host esx/port groups"], /^failed: there is no LAN/);
+
+      esxi.addVm("debian12-base");
+      writeFileSync(join(cwd, "esxi.yaml"), pinned);
+      const before = esxi.snapshot();
+      assert.match((await doctor(0, "esxi.yaml"))["host esx/base VM"], /^ok/);
+      assert.deepEqual(esxi.snapshot(), before);
+    } finally {
+      await esxi.stop();
+    }
+  });
+
+  it("has no source, and needs no development tool", () => {
+    const files = readdirSync(join(cwd, "node_modules/keelson"), { recursive: true, encoding: "utf8" });
+    assert.deepEqual(
+      files.filter((file) => /(?<!\.d)\.ts$|^test\//.test(file) && !file.startsWith("node_modules")),
+      [],
+    );
+    assert.ok(files.includes("policies/PulumiPolicy.yaml") && files.includes("stack.schema.json"));
+    assert.deepEqual(
+      ["typescript", "esbuild"].filter((name) => existsSync(join(cwd, "node_modules", name))),
+      [],
+    );
+  });
+
+  it("gives typed components, and loads the AWS SDK only for keelson/eks", async () => {
+    const loadsAws = (entry: string) =>
+      `require("${entry}"); console.log(/@pulumi.aws/.test(Object.keys(require.cache)));`;
+    const script = ["keelson", "keelson/workloads", "keelson/eks"].map(loadsAws).join("");
+    assert.equal((await local.run(["node", "-e", script], { cwd })).trim(), "false\nfalse\ntrue");
+
+    writeFileSync(join(cwd, "own.ts"), OWN_PROGRAM);
+    const flags = ["--noEmit", "--strict", "--skipLibCheck", "--module", "node20"];
+    const { stdout } = await local.attempt([join(checkout, "node_modules/.bin/tsc"), ...flags, "own.ts"], { cwd });
+    assert.match(stdout, /^own\.ts\(6,\d+\): error TS2322: Type 'string' is not assignable to type '[^\n]*\n$/);
+  });
+
+  it("writes a project elsewhere that depends on a packed copy of itself", async () => {
+    const other = join(scratch("other"), "new");
+    await output("init", other, "--no-install");
+    const archive = JSON.parse(readFileSync(join(other, "package.json"), "utf8")).dependencies.keelson;
+    assert.match(archive, /^file:vendor\/keelson-.*\.tgz$/);
+    assert.match(await local.run(["tar", "tf", archive.slice("file:".length)], { cwd: other }), /dist\/cli\/main\.js/);
+  });
+
+  it("gives the policy pack", async () => {
+    writeFileSync(join(cwd, "Pulumi.empty.yaml"), "config: {}\n");
+    const pack = ["--policy-pack", "node_modules/keelson/policies"];
+    assert.match(await output("pulumi", "--stack", "empty", "preview", ...pack), /Policies:[^]*keelson/);
+  });
+});
+
+/** What to give `npm install`: this checkout packed, or with KEELSON_LAB_INSTALL=git, as a repository. */
+async function source() {
+  const copy = join(scratch("source"), "keelson");
+  const isKept = (path: string) => !/^\/(node_modules|dist|\.git|\.keelson)$/.test(path.slice(checkout.length));
+  mkdirSync(copy);
+  cpSync(checkout, copy, { recursive: true, filter: isKept });
+  if (process.env.KEELSON_LAB_INSTALL === "git") {
+    await local.run("git init -q; git add -A; git -c user.name=lab -c user.email=lab@lab commit -qm copy", {
+      cwd: copy,
+    });
+    return `git+file://${copy}`;
+  }
+  symlinkSync(join(checkout, "node_modules"), join(copy, "node_modules"));
+  return join(copy, (await local.run(["npm", "pack", "--loglevel=error"], { cwd: copy })).trim().split("\n").at(-1)!);
+}
