@@ -5,7 +5,7 @@ const { runJob } = require("./jobs");
 
 const labFolder = join(root, "test", "lab");
 const filesAtOnce = Number(process.env.KEELSON_LAB_JOBS ?? 2);
-const minutesPerFile = Number(process.env.KEELSON_LAB_MINUTES ?? 20);
+const minutesPerFile = Number(process.env.KEELSON_LAB_MINUTES ?? 30);
 
 /** The tools that take long to install, by the calls that need them. */
 const slowTools = {
