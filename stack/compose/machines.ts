@@ -1,7 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Machine } from "../../components/contracts";
 import type { MachineArgs } from "../../components/machine-args";
-import { UserError } from "../../core/errors";
 import { lazy } from "../../core/lazy";
 import { mapValues, required } from "../../core/objects";
 import { isLost, membersOf, type ResolvedMachine, type ResolvedVm, type Stack } from "../model";

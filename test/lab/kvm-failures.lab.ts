@@ -75,7 +75,7 @@ describe("KVM runs that go wrong, through the real engine", () => {
     it("and a failed create stays in the state, through a refresh too, until destroy removes it", async () => {
       project.edit((config) => {
         config["keelson:machines"] = { g: config["keelson:machines"].g };
-        for (const name of ["gone", "silent", "unknown"]) delete config["keelson:hosts"][name];
+        for (const name of ["gone", "silent", "unknown"]) Reflect.deleteProperty(config["keelson:hosts"], name);
       });
       assert.ok(stepsOf(succeeded(await project.preview("--refresh"))).includes("update Domain g"));
       succeeded(await project.destroy());
