@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { UserError } from "../../core/errors";
+import { changedSettings, fieldOf, fixedSettings } from "../../core/k0s/spec";
 import { upgradeRefusal } from "../../core/k0s/versions";
+import { isRecord } from "../../core/objects";
 import type { K0sMembershipInputs, K0sMembershipOutputs, K0sRosterEntry } from "../../core/resources/k0s";
 import type { Context } from "../plugin/context";
 import type { ResourceType } from "../plugin/resource";
@@ -12,6 +14,7 @@ import { evictRebuilt } from "./evict";
 import { localCopy } from "./files";
 import { binaryFor } from "./install";
 import { Member } from "./member";
+import type { Survey } from "./survey";
 
 type State = K0sMembershipInputs & K0sMembershipOutputs;
 
@@ -90,9 +93,16 @@ function refuseUnfit(
       seen.lacksAddress && `no interface of it has ${member.facts.address}. Give the one that it has as \`address\``,
       twin && `it has the hostname of ${twin.machine}, ${twin.nodeName}. Give each member its own`,
       upgradeRefusal(running ?? "", inputs.version ?? ""),
+      ...(member.owns(seen) && seen.mark?.joined ? settingsInConflict(inputs, seen) : []),
     ].flatMap((problem) => (problem ? [`${member.name}: ${problem}`] : []));
   });
   if (problems.length > 0) throw new UserError(problems.join("\n"));
+}
+
+/** A controller that joined with other ranges would impose them on the cluster. */
+function settingsInConflict({ spec }: K0sMembershipInputs, { status, role }: Survey): string[] {
+  const running = role === "controller" && fieldOf(status, "ClusterConfig.spec");
+  return isRecord(running) ? changedSettings(fixedSettings(running), fixedSettings(spec)) : [];
 }
 
 async function checkRestore(path: string, sightings: readonly Sighting[]): Promise<void> {

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { UserError } from "../../core/errors";
 import { K0S_BINARY, K0S_CONFIG, K0S_FOLDER, K0S_MARK, K0S_TOKEN } from "../../core/k0s/service";
+import { changedSettings, fixedSettings } from "../../core/k0s/spec";
 import { script } from "../../core/quoting";
 import type { K0sNodeInputs, K0sNodeOutputs } from "../../core/resources/k0s";
 import type { Context } from "../plugin/context";
@@ -37,6 +38,8 @@ export const k0sNode: ResourceType<K0sNodeInputs, K0sNodeOutputs> = {
         `${olds.machine} cannot become a ${news.role} in one step. Take it out of the cluster, run up, and add it again.`,
       );
     }
+    const [fixed] = olds.joined && news.spec ? changedSettings(fixedSettings(olds.spec), fixedSettings(news.spec)) : [];
+    if (fixed) throw new UserError(`cluster ${olds.cluster}: ${fixed}. Put it back, or make a new cluster.`);
     const matters = (key: keyof K0sNodeInputs): boolean =>
       OWN_INPUTS.includes(key) || (key === "restore" && !!news.restore);
     return { ignores: [...changed].filter((key) => !matters(key)) };

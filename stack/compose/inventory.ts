@@ -20,10 +20,11 @@ export function composeInventory({ stack, deployment }: Composition): pulumi.Res
 export function inventoryOf(stack: Stack): InventoryInputs {
   const names = (machines: readonly ResolvedMachine[]): string[] => machines.map(({ name }) => name);
   const present = Object.values(stack.machines).filter((machine) => !isLost(stack, machine));
-  const clusters = k0sClusters(stack).map(({ name, cluster: { renamedFrom }, controllers, workers, spec }) => [
-    name,
-    { renamedFrom, controllers: names(controllers), workers: names(workers), fixed: fixedSettings(spec) },
-  ]);
+  const clusters = k0sClusters(stack).map(({ name, cluster: { renamedFrom, adopt }, controllers, workers, spec }) => {
+    // A user who adopts may have to correct these to what runs. The controllers' own steps still guard them.
+    const fixed = adopt ? {} : fixedSettings(spec);
+    return [name, { renamedFrom, controllers: names(controllers), workers: names(workers), fixed }];
+  });
   return {
     machines: Object.fromEntries(present.map((machine) => [machine.name, entryOf(machine, stack)])),
     clusters: Object.fromEntries(clusters),

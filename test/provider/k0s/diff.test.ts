@@ -55,6 +55,12 @@ describe("the diff of a k0s member", () => {
     assert.deepEqual(changes(k0sRollout, asked, installed, { version: "v1.35.0+k0s.0" }).changed, ["version"]);
   });
 
+  it("refuses another pod range once the member has joined, and not before", () => {
+    const change = { spec: sharedSpec({ podCidr: "10.200.0.0/16" }, 3) };
+    assert.throws(() => changes(k0sNode, worker, { joined: true }, change), /podCIDR is 10.244.0.0\/16 and cannot/);
+    assert.deepEqual(changes(k0sNode, worker, { joined: false }, change).changed, []);
+  });
+
   it("never replaces a node, and leaves its version to the rollout", () => {
     const change = { version: "v1.36.0+k0s.0", incarnation: "new" };
     assert.deepEqual(changes(k0sNode, worker, {}, change), { changed: ["incarnation"], replaces: [] });
