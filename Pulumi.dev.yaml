@@ -10,7 +10,7 @@ config:
   keelson:networks:
     user: { mode: user }
   keelson:machines:
-    dev: { cpus: 2, memory: 2GiB, disk: 20GiB }
+    dev: { cpus: 2, memory: 2GiB, disk: 20GiB, bootTimeout: 20m }
   keelson:clusters:
     dev:
       kind: k0s

@@ -40,7 +40,15 @@ export class KvmNetwork extends pulumi.ComponentResource {
     if (args.mode === "user") return resolved<KvmAttachment>({ kind: "user" });
     if (args.mode === "existing") return resolved<KvmAttachment>({ kind: "bridge", bridge: args.bridge });
     const { host, mode, subnet, hostAddress, mtu, adopt } = args;
-    const inputs = { deploymentId: host.deployment.deploymentId, name: this.name, mode, subnet, hostAddress, mtu, adopt };
+    const inputs = {
+      deploymentId: host.deployment.deploymentId,
+      name: this.name,
+      mode,
+      subnet,
+      hostAddress,
+      mtu,
+      adopt,
+    };
     const { networkName } = declareResource<NetworkInputs, NetworkOutputs>(
       { type: KVM_NETWORK, name: `${host.name}/${this.name}`, inputs, outputs: ["networkName"] },
       { parent: this, provider: host.provider, dependsOn: host.pool },

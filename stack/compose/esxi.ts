@@ -1,15 +1,15 @@
 import { EsxiHost } from "../../components/esxi/host";
 import { EsxiImage } from "../../components/esxi/image";
-import { EsxiMachine, type EsxiNicArgs } from "../../components/esxi/machine";
+import { EsxiMachine } from "../../components/esxi/machine";
 import { EsxiNetwork } from "../../components/esxi/network";
 import { EsxiSwitch } from "../../components/esxi/switch";
 import { memoize } from "../../core/lazy";
 import { required } from "../../core/objects";
-import type { ResolvedNic } from "../model";
 import { ownSwitch, portGroupOf, switchOf } from "../resolve/esxi";
 import { imageSourceOf } from "../resolve/images";
 import type { EsxiHostSpec } from "../schema/esxi";
 import type { Composition, PlaceMachine } from "./composition";
+import { partsOnHost } from "./placement";
 
 /** Declares an ESXi host. Its images, vSwitches and port groups follow as its machines ask for them. */
 export function composeEsxiHost(name: string, spec: EsxiHostSpec, { stack, deployment }: Composition): PlaceMachine {
@@ -33,20 +33,7 @@ export function composeEsxiHost(name: string, spec: EsxiHostSpec, { stack, deplo
     const { vlan, security, adopt } = declared;
     return new EsxiNetwork(networkName, { host, kind: "own", vswitch: vswitch(on), portGroup, vlan, security, adopt });
   });
-  const nic = ({ network: networkName, mac, fixedMac, ports, ...settings }: ResolvedNic): EsxiNicArgs => ({
-    ...settings,
-    network: network(networkName),
-    // A derived MAC is left to the machine, which keeps the one that it was made with through renames.
-    mac: fixedMac ? mac : undefined,
-  });
 
-  return (machine, args, options) => {
-    const placed = {
-      ...args,
-      host,
-      image: machine.image ? image(machine.image) : undefined,
-      networks: machine.nics.map(nic),
-    };
-    return new EsxiMachine(machine.name, placed, options);
-  };
+  return (machine, args, options) =>
+    new EsxiMachine(machine.name, { ...args, host, ...partsOnHost(machine, image, network) }, options);
 }
