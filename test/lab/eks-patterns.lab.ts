@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { exampleConfig } from "../support/stacks";
 import { elements, LabAws } from "./aws";
 import { serveCharts } from "./aws/charts";
+import { inventory } from "./aws/inventory";
 import { assertOrder } from "./aws/order";
 import { KubeApi, LabProject, succeeded } from "./support";
 
@@ -55,6 +56,7 @@ const OUTSIDE_THE_STACK = [
 describe("the EKS patterns, with the real engine and providers against emulators", () => {
   let aws: LabAws;
   let project: LabProject;
+  let emptyAccount: string[];
   let clusters: any;
   const api = (cluster: string) => aws.apiServers.get(cluster)!;
   const configure = () =>
@@ -66,6 +68,7 @@ describe("the EKS patterns, with the real engine and providers against emulators
 
   before(async () => {
     aws = await LabAws.start();
+    emptyAccount = await inventory(aws);
     await aws.addGroups("Platform", "Shop Developers", "Support");
     clusters = { closed: combined(), ...blueOnFargate() };
     // The third zone would only repeat the second.
@@ -155,5 +158,10 @@ describe("the EKS patterns, with the real engine and providers against emulators
     );
     const { annotations } = (await api("green").get("ingress", "shop.apps.example.com", "-n", "shop")).metadata;
     assert.equal(annotations["external-dns.alpha.kubernetes.io/aws-weight"], "100");
+  });
+
+  it("leave nothing after a destroy", async () => {
+    succeeded(await project.destroy());
+    assert.deepEqual(await inventory(aws), emptyAccount);
   });
 });
