@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { FileServer } from "./file-server";
 import { K0S_JOURNAL, type K0sBinary, serveK0s } from "./k0s";
 import { LabNetwork } from "./network";
-import { LabProject, succeeded, type Update } from "./project";
+import { LabProject, type ProjectOptions, succeeded, type Update } from "./project";
 import { Server } from "./server";
 import { etcd, kubernetes } from "./tools";
 
@@ -25,12 +25,12 @@ export class K0sLab {
   private constructor(readonly binary: K0sBinary) {}
 
   /** `machines` maps each name to its address. */
-  static async start(binary: K0sBinary, machines: Record<string, string>, cluster: object) {
+  static async start(binary: K0sBinary, machines: Record<string, string>, cluster: object, options?: ProjectOptions) {
     const lab = new K0sLab(binary);
     lab.network = await LabNetwork.create();
     lab.files = await FileServer.start(lab.network.gateway);
     await Promise.all(Object.entries(machines).map(([name, address]) => lab.boot(name, address)));
-    lab.project = await LabProject.create({ on: lab.network.laptop });
+    lab.project = await LabProject.create({ ...options, on: lab.network.laptop });
     lab.project.configure({
       "keelson:clusters": { home: { kind: "k0s", ...(await serveK0s(lab.files, binary)), readyTimeout: "5m" } },
     });
