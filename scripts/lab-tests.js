@@ -23,7 +23,7 @@ function sourceOf(
 ) {
   if (seen.has(file) || !file.startsWith(join(root, "test")) || !existsSync(file)) return "";
   seen.add(file);
-  const text = readFileSync(file, "utf8");
+  const text = readFileSync(file, "utf8").replace(/^\s*\/\*\*.*$/gm, "");
   const imports = [...text.matchAll(/from "(\.[^"]*)"/g)].map(([, path]) => resolve(dirname(file), path));
   return text + imports.map((path) => sourceOf(`${path}.ts`, seen) + sourceOf(join(path, "index.ts"), seen)).join("");
 }
