@@ -9,11 +9,7 @@ import { tinyImage } from "../support/esxi/images";
 import { bench, program } from "../support/esxi/programs";
 import { closed, settings } from "../support/esxi/state";
 import { debian, eventually, scratch } from "./support";
-
-const everything = process.env.KEELSON_FAULTS === "all";
-const seed = Number(process.env.KEELSON_FAULTS_SEED ?? 20261225);
-/** A number in KEELSON_FAULTS is the size of the sample for each phase. */
-const sampleSize = Number(process.env.KEELSON_FAULTS) || 3;
+import { everything, seed, sweep, type Trial } from "./support/sweep";
 
 /** Runs a test on a fresh host that has the VM `base`. */
 async function onHost<Result>(test: (parts: Awaited<ReturnType<typeof bench>>) => Promise<Result>, datastore?: string) {
@@ -61,18 +57,18 @@ describe("ESXi under faults", () => {
     };
 
     /** Gives the host after the run that follows the fault, and how many commands the disturbed run sent. */
-    function run([from, to]: (typeof phases)[string], at = -1, kind = "", recover = true) {
+    function run([from, to]: (typeof phases)[string], { at, kind, recover }: Trial) {
       return onHost(async ({ esxi, stack }) => {
         const empty = esxi.snapshot();
         await stack.up(from());
         let sent = 0;
         esxi.sshd.intercept = () => {
           if (stack.killed) return "fail";
-          if (sent++ !== at) return undefined;
+          if (++sent !== at) return undefined;
           stack.killed = kind === "kill";
           return kind === "fail" ? "fail" : "drop";
         };
-        await stack.up(to()).catch((error) => assert.ok(at >= 0, error));
+        await stack.up(to()).catch((error) => assert.ok(at > 0, error));
         await esxi.sshd.idle();
         esxi.sshd.intercept = undefined;
         stack.killed = false;
@@ -80,36 +76,13 @@ describe("ESXi under faults", () => {
         const reached = outcome(esxi);
         await stack.destroy();
         assert.deepEqual(esxi.snapshot(), empty);
-        return { sent, reached };
+        return { commands: sent, reached };
       });
     }
 
     for (const [name, phase] of Object.entries(phases)) {
-      it(`finishes an interrupted ${name} at the next run, and destroy leaves nothing`, async () => {
-        const clean = await run(phase);
-        const faults = [...Array(clean.sent).keys()].flatMap((at) =>
-          ["fail", "drop", "kill"].map((kind) => ({ at, kind, recover: true })),
-        );
-        // The hardest destroy follows straight after a create that the state knows nothing of.
-        const abandoned = faults
-          .filter(({ kind }) => kind === "kill" && name === "create")
-          .map((each) => ({ ...each, recover: false }));
-        const all = [...faults, ...abandoned];
-        const count = { minLength: Math.min(sampleSize, all.length), maxLength: Math.min(sampleSize, all.length) };
-        const cases = everything ? all : fc.sample(fc.subarray(all, count), { seed, numRuns: 1 })[0]!;
-        const failures: string[] = [];
-        for (const { at, kind, recover } of cases) {
-          await run(phase, at, kind, recover)
-            .then(({ reached }) => recover && assert.deepEqual(reached, clean.reached))
-            .catch((error) =>
-              failures.push(`${kind} at command ${at}${recover ? "" : ", then destroy"}: ${error.message}`),
-            );
-        }
-        console.log(
-          `        ${name}: ${cases.length - failures.length} of ${cases.length} cases passed; there are ${all.length}`,
-        );
-        assert.equal(failures.length, 0, failures.join("\n"));
-      });
+      it(`finishes an interrupted ${name} at the next run, and destroy leaves nothing`, () =>
+        sweep(name, 3, (trial) => run(phase, trial)));
     }
   });
 

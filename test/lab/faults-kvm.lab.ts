@@ -1,14 +1,10 @@
 // lab: about 70 s
-import fc from "fast-check";
 import assert from "node:assert/strict";
 import type { Program } from "../support/driven";
 import { LabNetwork, scratch, Server } from "./support";
 import { blankImage, holdings, POOL } from "./support/kvm";
-import { DrivenKvm, type Fault, kvmProgram } from "./support/kvm-driven";
-
-const everything = process.env.KEELSON_FAULTS === "all";
-const seed = Number(process.env.KEELSON_FAULTS_SEED ?? 20261225);
-const SAMPLE_PER_PHASE = 2;
+import { DrivenKvm, kvmProgram } from "./support/kvm-driven";
+import { sweep, type Trial } from "./support/sweep";
 
 describe("KVM when any run of virsh fails, loses its answer, or is the plugin's last", () => {
   let network: LabNetwork, rack: Server, image: string, empty: unknown;
@@ -32,7 +28,7 @@ describe("KVM when any run of virsh fails, loses its answer, or is the plugin's 
     return { ...rest, details, files: files.map((file) => file.replace(/\.pool\.\w+\./, ".pool.")) };
   }
 
-  async function run([from, to]: [Program, Program], at: number, kind: Fault, recover: boolean) {
+  async function run([from, to]: [Program, Program], { at, kind, recover }: Trial) {
     const stack = new DrivenKvm(rack);
     await stack.up(from);
     const { runs, error } = await stack.disturbed(at, kind, () => stack.up(to));
@@ -41,7 +37,7 @@ describe("KVM when any run of virsh fails, loses its answer, or is the plugin's 
     const reached = await outcome();
     await stack.destroy();
     assert.deepEqual(await holdings(rack), empty);
-    return { runs, reached };
+    return { commands: runs, reached };
   }
 
   before(async () => {
@@ -55,25 +51,7 @@ describe("KVM when any run of virsh fails, loses its answer, or is the plugin's 
   for (const [name, programs] of Object.entries(phases)) {
     it(`finishes an interrupted ${name} at the next run, and destroy leaves nothing`, async () => {
       const phase = await programs();
-      const clean = await run(phase, 0, "fail", true);
-      const places = Array.from({ length: clean.runs }, (_, index) => index + 1);
-      const all = places.flatMap((at) =>
-        (["fail", "drop", "kill"] as const).map((kind) => ({ at, kind, recover: true })),
-      );
-      // The hardest destroy follows straight after a create that the state knows nothing of.
-      if (name === "create") all.push(...places.map((at) => ({ at, kind: "drop" as const, recover: false })));
-      const count = { minLength: SAMPLE_PER_PHASE, maxLength: SAMPLE_PER_PHASE };
-      const cases = everything ? all : fc.sample(fc.subarray(all, count), { seed, numRuns: 1 })[0]!;
-
-      for (const { at, kind, recover } of cases) {
-        try {
-          const { reached } = await run(phase, at, kind, recover);
-          if (recover) assert.deepEqual(reached, clean.reached);
-        } catch (error: any) {
-          assert.fail(`${kind} at run ${at} of ${clean.runs}${recover ? "" : ", then destroy"}: ${error.message}`);
-        }
-      }
-      console.log(`      ${name}: ${cases.length} cases passed; there are ${all.length}`);
+      await sweep(name, 2, (trial) => run(phase, trial));
     });
   }
 });

@@ -28,16 +28,22 @@ export abstract class Driven {
   /** The shells of one life of the plugin. */
   protected abstract shells(pool: Shells, signal: AbortSignal): ShellPool;
 
+  /** For resources that have a provider of their own. */
+  protected contextFor(_inputs: any, shared: Context) {
+    return shared;
+  }
+
   of = (name: string): any => this.state.get(name)?.properties.values;
 
   /** Gives the names of the resources that changed. */
   up(program: Program) {
-    return this.run(async (context) => {
+    return this.run(async (shared) => {
       const changed = [];
       for (const [name, [token, inputsOf]] of Object.entries(program)) {
         const values = JSON.parse(JSON.stringify(inputsOf(this.of)));
         const news = { values, secret: new Set<string>(), unknown: new Set<string>() };
         const olds = this.state.get(name)?.properties;
+        const context = this.contextFor(values, shared);
         if (olds && lifecycle.diff(this.typeOf(token), olds, news, context).changed.length === 0) continue;
         changed.push(name);
         try {
@@ -51,7 +57,7 @@ export abstract class Driven {
       }
       for (const name of [...this.state.keys()].reverse().filter((each) => !(each in program))) {
         const { type, properties } = this.state.get(name)!;
-        await lifecycle.remove(this.typeOf(type), properties, context);
+        await lifecycle.remove(this.typeOf(type), properties, this.contextFor(properties.values, shared));
         this.record(name, type, undefined);
         changed.push(name);
       }
@@ -64,8 +70,9 @@ export abstract class Driven {
   }
 
   refresh() {
-    return this.run(async (context) => {
+    return this.run(async (shared) => {
       for (const [name, { type, properties }] of this.state) {
+        const context = this.contextFor(properties.values, shared);
         this.record(name, type, await lifecycle.read(this.typeOf(type), properties, context));
       }
     });

@@ -3,8 +3,7 @@ import { LocalShell } from "../../../provider/ssh/local-shell";
 import { ConnectionError, type RunOptions } from "../../../provider/ssh/shell";
 import { Driven, type Program } from "../../support/driven";
 import type { Server } from "./server";
-
-export type Fault = "fail" | "drop" | "kill";
+import type { Fault } from "./sweep";
 
 /** Counts virsh's runs. The one that /tmp/fault names either fails, or takes effect and then loses its answer. */
 const SHIM = `#!/bin/sh

@@ -1,0 +1,86 @@
+// lab: about 50 s
+import assert from "node:assert/strict";
+import type { Program } from "../support/driven";
+import { K0S_JOURNAL, type K0sBinary, k0sStandIn, LabNetwork, Server } from "./support";
+import { DrivenK0s, k0sProgram } from "./support/k0s-driven";
+import { sweep, type Trial } from "./support/sweep";
+
+const FILES = "/etc/k0s /var/lib/k0s /usr/local/bin/k0s* /etc/systemd/system/k0s*";
+
+const MEMBER = `ls -d ${FILES} /etc/k0s/* || true
+  cat /etc/systemd/system/k0s*.service /etc/k0s/k0s.yaml || true
+  systemctl is-active k0scontroller k0sworker || true; systemctl is-enabled k0scontroller k0sworker || true
+  k0s version || true`;
+
+// Always on the stand-in, which also reports each of k0s's ordering rules that it sees broken.
+describe("k0s under faults", () => {
+  let network: LabNetwork, a: Server, b: Server, w: Server, binary: K0sBinary, next: K0sBinary;
+  const onAll = (command: string) => Promise.all([a, b, w].map((server) => server.run(command)));
+  const small = () => k0sProgram({ binary, controllers: [a], workers: [w] });
+  const large = () => k0sProgram({ binary, controllers: [a, b], workers: [w] });
+  const phases: Record<string, () => Promise<[from: Program, to: Program]>> = {
+    create: async () => [{}, await large()],
+    upgrade: async () => [await small(), await k0sProgram({ binary: next, controllers: [a], workers: [w] })],
+    shrink: async () => [await large(), await k0sProgram({ binary, controllers: [b] })],
+    delete: async () => [await small(), {}],
+  };
+
+  async function outcome() {
+    const marks = (await onAll("cat /etc/k0s/keelson.json || echo {}")).map((text) => JSON.parse(text));
+    const members = [await onAll(MEMBER), marks.map(({ clusterId, nonce, ...mark }) => mark)];
+    const controller = [a, b][marks.findIndex(({ joined }) => joined)];
+    if (!controller) return { members };
+    const { items } = JSON.parse(await controller.run("k0s kubectl get nodes --output=json"));
+    const nodes = items.map(({ metadata, spec, status }: any) => [
+      ...[metadata.labels, Boolean(spec.unschedulable)],
+      status.conditions.find(({ type }: any) => type === "Ready").status,
+    ]);
+    return { members, nodes, etcd: JSON.parse(await controller.run("k0s etcd member-list")) };
+  }
+
+  async function run([from, to]: [Program, Program], { at, kind, recover }: Trial) {
+    await onAll(`systemctl disable --now k0scontroller || true; systemctl disable --now k0sworker || true
+      rm -rf ${FILES} /run/k0s ${K0S_JOURNAL}`);
+    const stack = new DrivenK0s({ a, b, w });
+    await stack.up(from);
+    const { commands, error } = await stack.disturbed(at, kind, () => stack.up(to));
+    assert.ok(at > 0 || error === undefined, error);
+    if (recover) await stack.up(to);
+    const reached = recover && (await outcome());
+    await stack.destroy();
+    assert.deepEqual(await onAll(`ls -d ${FILES} || true; grep violation ${K0S_JOURNAL} || true`), ["", "", ""]);
+    return { commands, reached };
+  }
+
+  before(async () => {
+    network = await LabNetwork.create();
+    const start = (name: string, last: number) => Server.start(network, { name, address: `192.0.2.${last}` });
+    [a, b, w] = await Promise.all([start("a", 11), start("b", 12), start("w", 21)]);
+    [binary, next] = [await k0sStandIn("v1.36.3+k0s.2"), await k0sStandIn("v1.37.0+k0s.0")];
+  });
+  after(() => network.stop());
+
+  it("keeps secrets and tokens out of commands and logs, and in files that root alone can read", async () => {
+    const config = { api: { extraArgs: { "oidc-client-id": "MARKER" } } };
+    const stack = new DrivenK0s({ a, b, w });
+    await stack.up(await k0sProgram({ binary, controllers: [a, b], workers: [w], config }));
+    // A join token is gzip in base64.
+    const secret = "MARKER|H4sI";
+    assert.deepEqual(
+      [...stack.commands, ...stack.log].filter((text) => new RegExp(secret).test(text)),
+      [],
+    );
+    const holders = `grep -rlIE '${secret}' /etc /tmp /var/tmp /var/log /root | sort | xargs -r stat -c '%a %U %n'`;
+    const [settings, token] = ["600 root /etc/k0s/k0s.yaml", "600 root /etc/k0s/join-token"];
+    assert.deepEqual(await onAll(holders), [`${token}\n${settings}`, `${token}\n${settings}`, token]);
+    await stack.destroy();
+    assert.deepEqual(await onAll(holders), ["", "", ""]);
+  });
+
+  for (const [name, programs] of Object.entries(phases)) {
+    it(`finishes an interrupted ${name} at the next run, and destroy leaves nothing`, async () => {
+      const phase = await programs();
+      await sweep(name, 2, (trial) => run(phase, trial));
+    });
+  }
+});

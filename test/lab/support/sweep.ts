@@ -1,0 +1,60 @@
+import fc from "fast-check";
+import assert from "node:assert/strict";
+
+/** The command fails with no effect; or it takes effect, and then the connection is lost, or the plugin dies. */
+export type Fault = "fail" | "drop" | "kill";
+
+export interface Trial {
+  /** The command to disturb, counted from 1. With 0 the run is clean. */
+  readonly at: number;
+  readonly kind: Fault;
+  /** Whether another `up` comes before the destroy. */
+  readonly recover: boolean;
+}
+
+export interface TrialResult {
+  /** How many commands the disturbed run sent. */
+  readonly commands: number;
+  /** The hosts just before the destroy, without what differs between two clean runs. */
+  readonly reached: unknown;
+}
+
+export const everything = process.env.KEELSON_FAULTS === "all";
+export const seed = Number(process.env.KEELSON_FAULTS_SEED ?? 20261225);
+
+/**
+ * Disturbs each command of a phase in each way, and asserts that the next run ends as a clean one does. `run` asserts
+ * that its destroy leaves nothing. A seeded sample runs, unless KEELSON_FAULTS is `all` or another size.
+ */
+export async function sweep(phase: string, sampleSize: number, run: (trial: Trial) => Promise<TrialResult>) {
+  const clean = await run({ at: 0, kind: "fail", recover: true });
+  const all = trialsOf(phase, clean.commands);
+  const size = everything ? all.length : Math.min(Number(process.env.KEELSON_FAULTS) || sampleSize, all.length);
+  const trials = fc.sample(fc.subarray(all, { minLength: size, maxLength: size }), { seed, numRuns: 1 })[0]!;
+
+  const failures: string[] = [];
+  let missed = 0;
+  for (const trial of trials) {
+    try {
+      const { commands, reached } = await run(trial);
+      if (trial.recover) assert.deepEqual(reached, clean.reached);
+      // A wait may take fewer commands than it did in the clean run.
+      if (commands < trial.at) missed++;
+    } catch (error: any) {
+      failures.push(`${trial.kind} at command ${trial.at}${trial.recover ? "" : ", then destroy"}: ${error.message}`);
+    }
+  }
+  const struck = trials.length - missed;
+  console.log(`      ${phase}: ${struck - failures.length} of ${struck} cases passed; there are ${all.length}`);
+  assert.ok(struck > 0, "no fault struck");
+  assert.equal(failures.length, 0, failures.join("\n"));
+}
+
+function trialsOf(phase: string, commands: number) {
+  const places = Array.from({ length: commands }, (_, index) => index + 1);
+  const kinds: Fault[] = ["fail", "drop", "kill"];
+  const trials = places.flatMap((at) => kinds.map((kind): Trial => ({ at, kind, recover: true })));
+  // The hardest destroy follows straight after a create that the state knows nothing of.
+  const abandoned = places.map((at): Trial => ({ at, kind: "kill", recover: false }));
+  return phase === "create" ? [...trials, ...abandoned] : trials;
+}
