@@ -6,6 +6,7 @@ import { serveCharts } from "./aws/charts";
 import { inventory } from "./aws/inventory";
 import { assertOrder } from "./aws/order";
 import { eventually, KubeApi, LabProject, succeeded } from "./support";
+import { recordState } from "./support/released-state";
 
 describe("EKS, with the real engine and providers against emulators", () => {
   let aws: LabAws;
@@ -62,6 +63,7 @@ describe("EKS, with the real engine and providers against emulators", () => {
       assert.equal((await api.get("storageclass", "gp3")).parameters.encrypted, "true");
       assert.equal((await valuesOf("aws-load-balancer-controller")).vpcId, vpcId);
       assert.equal((await aws.describe("/clusters/prod")).cluster.resourcesVpcConfig.vpcId, vpcId);
+      await recordState(project, "eks");
     });
 
     it("stores a trust policy that admits the one service account", async () => {

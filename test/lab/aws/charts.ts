@@ -55,7 +55,9 @@ export async function serveCharts(host: Host) {
     const documents = [VALUES, ...(DEFINITIONS[name] ?? []).map((object) => yaml.stringify(object))];
     writeFileSync(join(cwd, name, "templates", "all.yaml"), documents.join("---\n"));
     const file = join(cwd, `${name}.tgz`);
-    await tar.create({ cwd, file, gzip: true }, [name]);
+    // The same bytes in every run, since a released state names each chart by its digest.
+    const paths = [`${name}/Chart.yaml`, `${name}/templates/all.yaml`];
+    await tar.create({ cwd, file, gzip: { level: 0 }, portable: true, noMtime: true }, paths);
     entries[name] = [
       { name, version, digest: await digestOf(file), urls: [files.put(`${name}.tgz`, readFileSync(file))] },
     ];

@@ -1,0 +1,33 @@
+// lab: about 40 s
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { LabAws } from "./aws";
+import { serveCharts } from "./aws/charts";
+import { Host, LabProject, succeeded } from "./support";
+import { stepsOf } from "./support/kvm";
+import { RELEASED_STATES } from "./support/released-state";
+
+describe("the state, stack file and lock file that a release stored", () => {
+  let host: Host, aws: LabAws;
+  before(async () => {
+    [host, aws] = await Promise.all([Host.create("laptop"), LabAws.start()]);
+    await serveCharts(aws.host);
+  });
+  after(() => Promise.all([host.stop(), aws.host.stop()]));
+
+  for (const name of readdirSync(RELEASED_STATES)) {
+    it(`${name} previews with no change and the same URNs, though no host is there`, async () => {
+      const { files, state } = JSON.parse(readFileSync(join(RELEASED_STATES, name), "utf8"));
+      const project = await LabProject.create(name.startsWith("eks") ? await aws.projectOptions() : { on: host });
+      for (const [path, text] of Object.entries<string>(files)) project.write(path, text);
+      await project.importState(state);
+
+      const preview = succeeded(await project.preview("--show-sames"));
+      assert.deepEqual(stepsOf(preview), []);
+      const declared = (resources: { urn: string }[]) =>
+        resources.map(({ urn }) => urn).filter((urn) => !/::default(_[\d_]+)?$/.test(urn));
+      assert.deepEqual(declared(preview.steps).sort(), declared(state.deployment.resources).sort());
+    });
+  }
+});
