@@ -1,5 +1,5 @@
 /** The kinds of field that the stack's schema shares with the add-on catalogue. */
-import { z } from "zod";
+import * as z from "zod";
 import { InvalidValue } from "./errors";
 import { parseSizeMiB } from "./sizes";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { UserError } from "../core/errors";
 import { Undecided } from "./field";
 import { type Report, type Resource, type Rule, settingsSchema } from "./rule";

@@ -1,5 +1,5 @@
 import type * as sdk from "@pulumi/policy";
-import { z } from "zod";
+import * as z from "zod";
 import { completed, resourceOf, secretPathsOf } from "./engine-values";
 import { Judge, type Verdict } from "./judge";
 import { type Resource, type Rule, settingsSchema } from "./rule";

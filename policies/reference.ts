@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isRecord, own } from "../core/objects";
 import type { Rule } from "./rule";
 import { RULES, RULES_BY_AREA } from "./rules";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { isRecord } from "../core/objects";
 import { chooseFrom, type KeyPath, nearest, type Report } from "./mistakes";
 

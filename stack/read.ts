@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isRecord, sortedByKey } from "../core/objects";
 import { CHECKS } from "./checks";
 import { chooseFrom, Report, StackMistakes } from "./mistakes";

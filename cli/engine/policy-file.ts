@@ -1,5 +1,5 @@
 import { parseDocument } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf, UserError } from "../../core/errors";
 import { isRecord, mapValues } from "../../core/objects";
 import { childPath } from "../../policies/field";

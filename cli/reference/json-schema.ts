@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isRecord, mapValues } from "../../core/objects";
 import { formatMiB } from "../../core/sizes";
 import { stackSchema } from "../../stack/schema";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { EksTraits } from "../../core/eks/traits";
 import type { RemoteChart } from "../../core/kubernetes/charts";
 import type { KubernetesObject } from "../../core/kubernetes/objects";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { matching } from "../../core/fields";
 
 /** A name that Kubernetes takes for a namespace, and for any other object. */

@@ -1,5 +1,5 @@
 import { parse } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { InvalidValue } from "../errors";
 
 const text = z.string().optional();

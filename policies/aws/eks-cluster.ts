@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { defineRule } from "../rule";
 import { isWorld, widestPrefix } from "./ranges";
 import { EKS_CLUSTER } from "./types";

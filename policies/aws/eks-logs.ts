@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { defineRule, ofType } from "../rule";
 import { EKS_CLUSTER, LOG_GROUP } from "./types";
 

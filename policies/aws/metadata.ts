@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Field, independently } from "../field";
 import { defineRule, type Report } from "../rule";
 import { INSTANCE, KARPENTER_NODE_CLASS, LAUNCH_CONFIGURATION, LAUNCH_TEMPLATE, NODE_GROUP } from "./types";

@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { z } from "zod";
+import * as z from "zod";
 import type { Field } from "../field";
 
 const PRIVATE = ["private", "uniqueLocal", "carrierGradeNat"];

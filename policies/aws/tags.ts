@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { defineRule } from "../rule";
 
 /** The kinds, by service, that can be tagged. Any other is judged once it has `tags`. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { K0S_MEMBERSHIP } from "../../core/resources/k0s";
 import { defineRule } from "../rule";
 

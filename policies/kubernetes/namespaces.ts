@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isNamespaced, type KubernetesObject } from "../../core/kubernetes/objects";
 import type { Field } from "../field";
 import { defineRule, ofType, type Resource } from "../rule";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ESXI_IMAGE } from "../../core/resources/esxi";
 import { KVM_BASE_IMAGE } from "../../core/resources/kvm";
 import { defineRule } from "../rule";

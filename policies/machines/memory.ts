@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { size } from "../../core/fields";
 import { MACHINE_DEFAULTS } from "../../core/machine-defaults";
 import { own } from "../../core/objects";

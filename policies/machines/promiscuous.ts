@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ESXI_PORT_GROUP } from "../../core/resources/esxi";
 import { defineRule } from "../rule";
 import { matches } from "../wildcard";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Parser, type ReadEntry } from "tar";
 import { parse } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf, UserError } from "../../core/errors";
 import type { KubernetesObject } from "../../core/kubernetes/objects";
 import { isDefinition } from "../../core/kubernetes/objects";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { UserError } from "../../core/errors";
 import type { RemoteChart, Repository } from "../../core/kubernetes/charts";
 import { basicAuthorization, fetchText, type HttpOptions, StatusError } from "../http";

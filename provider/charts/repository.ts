@@ -1,5 +1,5 @@
 import { parse } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { UserError } from "../../core/errors";
 import type { RemoteChart, Repository } from "../../core/kubernetes/charts";
 import { basicAuthorization, displayUrl, fetchText, type HttpOptions } from "../http";

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { codeOf, UserError } from "../../core/errors";
 import type { KubeContext } from "../../core/kubernetes/kubeconfig";
 import { basicAuthorization } from "../http";

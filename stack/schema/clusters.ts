@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { eksClusterSchema } from "./eks";
 import { existingClusterSchema } from "./existing";
 import { k0sClusterSchema } from "./k0s";

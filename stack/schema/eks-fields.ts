@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { scalarText } from "../../components/addons/fields";
 import { isIpv6, parseSubnet } from "../../core/addresses";
 import { KMS_KEY_ARN, POLICY_ARN, PRINCIPAL_ARN } from "../../core/eks/arns";

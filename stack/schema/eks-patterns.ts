@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { objectName } from "../../components/addons/fields";
 import { domainName, labels } from "../../components/addons/aws-fields";
 import { CERTIFICATE_ARN } from "../../core/eks/arns";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { objectName } from "../../components/addons/fields";
 import { instanceTypes, labels, taints } from "../../components/addons/aws-fields";
 import { CORE_ADDONS, type CoreAddonName } from "../../core/eks/core-addons";

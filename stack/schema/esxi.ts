@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { flag, integer, lost, matching, port, sshFields, text } from "./fields";
 
 const nameOnEsxi = matching(

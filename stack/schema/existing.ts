@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { clusterFields } from "./cluster-fields";
 import { identities } from "./eks";
 import { flag, hostname, matching, text } from "./fields";

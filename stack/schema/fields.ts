@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseAddress, parseCidr, parseMac, parseSubnet } from "../../core/addresses";
 import { InvalidValue } from "../../core/errors";
 import { flag, matching, parsed, text } from "../../core/fields";

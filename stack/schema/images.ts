@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { InvalidValue } from "../../core/errors";
 import { httpUrl, matching, parsed, text } from "./fields";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { accessSchema } from "./access";
 import { clusterSchema } from "./clusters";
 import { hostname, name } from "./fields";

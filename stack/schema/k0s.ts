@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isAddress } from "../../core/addresses";
 import { InvalidValue } from "../../core/errors";
 import { K0S_DEFAULTS as defaults } from "../../core/k0s/defaults";

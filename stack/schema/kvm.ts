@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseLibvirtUri } from "../../core/connection";
 import { absolutePath, flag, lost, matching, parsed, sshFields, subnet } from "./fields";
 

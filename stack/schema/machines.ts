@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseSshDestination } from "../../core/connection";
 import { MACHINE_DEFAULTS as defaults } from "../../core/machine-defaults";
 import { formatMiB } from "../../core/sizes";

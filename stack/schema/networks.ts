@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { esxiNetworkFields } from "./esxi";
 import { address, flag, integer, matching } from "./fields";
 import { kvmNetworkFields } from "./kvm";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { CATALOGUE } from "../../components/addons/catalogue";
 import type { CatalogueEntry } from "../../components/addons/entry";
 import { objectName } from "../../components/addons/fields";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { integer, port, text } from "../../../core/fields";
 import type { KubernetesObject } from "../../../core/kubernetes/objects";
 import { sortedByKey } from "../../../core/objects";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { karpenterPermissions } from "../../../core/eks/permissions/karpenter";
 import { nodeClass, nodePool } from "../../../core/eks/workloads/node-pools";
 import { integer, matching, size } from "../../../core/fields";

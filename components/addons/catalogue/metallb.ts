@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { text } from "../../../core/fields";
 import { findOverlap, parseAddressRange } from "../../../core/kubernetes/address-range";
 import { defineAddon } from "../entry";
