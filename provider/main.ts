@@ -5,6 +5,8 @@ import { ProviderService } from "./plugin/service";
 
 const MAX_MESSAGE_BYTES = 400 * 2 ** 20;
 const PARENT_POLL_MS = 250;
+/** How long the last reply has to leave. */
+const LAST_REPLY_MS = { busy: 2000, idle: 20 };
 
 /** The engine's address is the last argument that looks like one; logging and tracing flags come before it. */
 const engineAddress = process.argv.slice(2).findLast((argument) => /^[^-].*:\d+$/.test(argument));
@@ -34,4 +36,7 @@ process.on("SIGTERM", exit);
 process.on("SIGINT", () => {
   service.cancel();
   server.tryShutdown(exit);
+  // That can wait for ever on a connection that the engine is closing too, and the engine then waits 5 s for us.
+  const grace = service.calls.size > 0 ? LAST_REPLY_MS.busy : LAST_REPLY_MS.idle;
+  void Promise.allSettled(service.calls).then(() => setTimeout(exit, grace));
 });

@@ -1,4 +1,4 @@
-import type { handleUnaryCall, UntypedServiceImplementation } from "@grpc/grpc-js";
+import type { handleUnaryCall, sendUnaryData, UntypedServiceImplementation } from "@grpc/grpc-js";
 import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";
 import * as pb from "@pulumi/pulumi/proto/provider_pb";
 import { Empty } from "google-protobuf/google/protobuf/empty_pb";
@@ -18,6 +18,8 @@ const { DIFF_NONE, DIFF_SOME } = pb.DiffResponse.DiffChanges;
 
 /** The engine's provider protocol, on top of the resource types in the registry. */
 export class ProviderService {
+  /** The calls that have yet to be answered. */
+  readonly calls = new Set<Promise<void>>();
   private config: HostConnection = {};
   private readonly cancellation = new AbortController();
   private readonly shells = new Shells(this.cancellation.signal);
@@ -139,7 +141,7 @@ export class ProviderService {
   private unary<Request extends object, Response>(
     handle: (request: Request) => Response | Promise<Response>,
   ): handleUnaryCall<Request, Response> {
-    return async ({ request }, reply) => {
+    const answer = async (request: Request, reply: sendUnaryData<Response>): Promise<void> => {
       const urn = (request as Partial<pb.CheckRequest>).getUrn?.() ?? "";
       try {
         const response = await handle(request);
@@ -149,6 +151,10 @@ export class ProviderService {
         await this.log.sent(urn);
         reply(grpcError(error, idOf(urn)));
       }
+    };
+    return ({ request }, reply) => {
+      const call = answer(request, reply).finally(() => this.calls.delete(call));
+      this.calls.add(call);
     };
   }
 }
