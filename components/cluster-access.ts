@@ -1,10 +1,10 @@
 import type * as kubernetes from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
 import { UserError } from "../core/errors";
 import { lazy } from "../core/lazy";
 import type { ClusterAccess } from "./contracts";
 import type { Deployment } from "./deployment";
 import { KeelsonProvider } from "./resource";
+import * as pulumi from "./sdk";
 
 const providerModule = lazy<typeof import("@pulumi/kubernetes/provider")>(__filename, "@pulumi/kubernetes/provider");
 

@@ -1,9 +1,9 @@
-import * as pulumi from "@pulumi/pulumi";
 import { lockFileName } from "../core/paths";
 import { DEPLOYMENT, type DeploymentInputs, type DeploymentOutputs } from "../core/resources/deployment";
 import { type ImageSource, PIN_IMAGE, type PinImageArgs, type PinnedImage } from "../core/resources/image";
 import type { KeyPair } from "../core/ssh-keys";
 import { declareResource, type InputsOf, invokePlugin, KeelsonProvider } from "./resource";
+import * as pulumi from "./sdk";
 
 export interface DeploymentArgs {
   /** Where image and chart pins are kept, relative to the project. @default keelson.<stack>.lock */

@@ -1,4 +1,3 @@
-import * as pulumi from "@pulumi/pulumi";
 import type { HostConnection, Login } from "../core/connection";
 import { UserError } from "../core/errors";
 import { guestEndpoint, guestLogin, sshCommand } from "../core/guest-login";
@@ -9,6 +8,7 @@ import type { Deployment } from "./deployment";
 import type { MachineArgs } from "./machine-args";
 import { declareResource, type DeepInput, type InputsOf, type OutputsOf, resolved } from "./resource";
 import { declareRunSteps } from "./run-steps";
+import * as pulumi from "./sdk";
 
 /** What a machine needs from the component of its host. */
 export interface Hypervisor<Placement> {

@@ -1,6 +1,6 @@
-import * as pulumi from "@pulumi/pulumi";
 import type { HostConnection } from "../core/connection";
 import { messageOf, UserError } from "../core/errors";
+import * as pulumi from "./sdk";
 
 /** A value in which any part may be an `Output`. */
 export type DeepInput<Value> = pulumi.Input<Value> | (Value extends object ? InputsOf<Value> : never);
@@ -52,7 +52,7 @@ export async function invokePlugin<Args extends object, Result>(
   provider: pulumi.ProviderResource,
 ): Promise<Result> {
   try {
-    return (await pulumi.runtime.invoke(token, args, { provider, async: true })) as Result;
+    return (await pulumi.invoke(token, args, { provider, async: true })) as Result;
   } catch (error) {
     throw new UserError(messageOf(error).replace(/^.*?invocation of \S+ returned an error: /s, ""));
   }

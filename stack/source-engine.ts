@@ -1,5 +1,6 @@
-import * as pulumi from "@pulumi/pulumi";
+import * as engineConfig from "@pulumi/pulumi/runtime/config";
 import { existsSync } from "node:fs";
+import * as pulumi from "../components/sdk";
 import { mapValues } from "../core/objects";
 import { StackMistakes } from "./mistakes";
 import type { StackSource } from "./model";
@@ -9,9 +10,9 @@ import { sameReading } from "./values";
 
 /** The running stack's configuration. */
 export function sourceFromEngine(): StackSource {
-  const config = mapValues(pulumi.runtime.allConfig(), readEngineText);
+  const config = mapValues(engineConfig.allConfig(), readEngineText);
   // The SDK has this function but leaves it out of its types.
-  const runtime = pulumi.runtime as unknown as { isConfigSecret(key: string): boolean };
+  const runtime = engineConfig as unknown as { isConfigSecret(key: string): boolean };
   const decryptedKeys = Object.keys(config).filter((key) => runtime.isConfigSecret(key));
   const source = { project: pulumi.getProject(), stack: pulumi.getStack(), root: process.cwd(), config, decryptedKeys };
   return { ...source, ...placesIn(source) };

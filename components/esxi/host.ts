@@ -1,10 +1,10 @@
-import * as pulumi from "@pulumi/pulumi";
 import type { HostConnection, SshOptions } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import { ESXI_HOST, type EsxiHostInputs, type EsxiPlacement } from "../../core/resources/esxi";
 import type { Deployment } from "../deployment";
 import type { Hypervisor } from "../machine";
 import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
+import * as pulumi from "../sdk";
 
 export interface EsxiHostArgs {
   readonly deployment: Deployment;

@@ -1,9 +1,9 @@
-import * as pulumi from "@pulumi/pulumi";
 import { baseVmPath } from "../../core/esxi/paths";
 import { ESXI_IMAGE, type EsxiImageInputs, type EsxiImageOutputs } from "../../core/resources/esxi";
 import { imageOrigin, type ImageSource } from "../../core/resources/image";
 import type { BaseImage } from "../../core/resources/machine";
 import { declareResource, type InputsOf } from "../resource";
+import * as pulumi from "../sdk";
 import type { EsxiHost } from "./host";
 
 export interface EsxiImageArgs {

@@ -1,7 +1,7 @@
-import * as pulumi from "@pulumi/pulumi";
 import { nameOnHost } from "../../core/names";
 import * as esxi from "../../core/resources/esxi";
 import { declareResource, resolved } from "../resource";
+import * as pulumi from "../sdk";
 import type { EsxiHost } from "./host";
 import { EsxiSwitch, nameOn } from "./switch";
 

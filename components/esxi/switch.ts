@@ -1,6 +1,6 @@
-import * as pulumi from "@pulumi/pulumi";
 import { ESXI_SWITCH, type EsxiNetworkOutputs, type EsxiSwitchInputs } from "../../core/resources/esxi";
 import { declareResource } from "../resource";
+import * as pulumi from "../sdk";
 import type { EsxiHost } from "./host";
 
 export interface EsxiSwitchArgs {

@@ -1,4 +1,3 @@
-import * as pulumi from "@pulumi/pulumi";
 import { hostAndPort } from "../../core/addresses";
 import type { Login, SshTarget } from "../../core/connection";
 import { sshCommand } from "../../core/guest-login";
@@ -12,6 +11,7 @@ import type { Endpoint, Machine } from "../contracts";
 import type { Deployment } from "../deployment";
 import { declareResource, type InputsOf, KeelsonProvider, resolved } from "../resource";
 import { declareRunSteps, type RunStep } from "../run-steps";
+import * as pulumi from "../sdk";
 
 const TYPE = "keelson:existing:ExistingMachine";
 

@@ -1,4 +1,3 @@
-import * as pulumi from "@pulumi/pulumi";
 import { hostAndPort } from "../../core/addresses";
 import { UserError } from "../../core/errors";
 import { backupFolderOf, K0S_DEFAULTS } from "../../core/k0s/defaults";
@@ -7,6 +6,7 @@ import * as types from "../../core/resources/k0s";
 import { clusterAccess } from "../cluster-access";
 import type { ClusterAccess, Machine } from "../contracts";
 import { declareResource, type InputsOf, type OutputsOf } from "../resource";
+import * as pulumi from "../sdk";
 import type { K0sClusterArgs, K0sMemberArgs } from "./args";
 import { identifyFiles } from "./files";
 import { declareMembers, factsOf, type Shared } from "./members";

@@ -1,4 +1,3 @@
-import * as pulumi from "@pulumi/pulumi";
 import { activeContext } from "../../core/kubernetes/kubeconfig";
 import { digestOf } from "../../core/names";
 import {
@@ -9,6 +8,7 @@ import {
 import { clusterAccess, type ClusterAccessArgs } from "../cluster-access";
 import type { ClusterAccess } from "../contracts";
 import { declareResource } from "../resource";
+import * as pulumi from "../sdk";
 
 export interface ExistingClusterArgs extends Pick<ClusterAccessArgs, "deployment" | "facts" | "identityFor"> {
   /** The text of a kubeconfig whose current context is this cluster. New credentials or a new address replace nothing. */

@@ -1,10 +1,10 @@
-import * as pulumi from "@pulumi/pulumi";
 import type { HostConnection, SshOptions } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import { KVM_POOL, type KvmPlacement, type PoolInputs, type PoolOutputs } from "../../core/resources/kvm";
 import type { Deployment } from "../deployment";
 import type { Hypervisor } from "../machine";
 import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
+import * as pulumi from "../sdk";
 
 export interface KvmHostArgs {
   readonly deployment: Deployment;

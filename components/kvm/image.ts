@@ -1,8 +1,8 @@
-import * as pulumi from "@pulumi/pulumi";
 import { imageOrigin, type ImageSource } from "../../core/resources/image";
 import { type BaseImageInputs, type BaseImageOutputs, KVM_BASE_IMAGE } from "../../core/resources/kvm";
 import type { BaseImage } from "../../core/resources/machine";
 import { declareResource, type InputsOf } from "../resource";
+import * as pulumi from "../sdk";
 import type { KvmHost } from "./host";
 
 export interface KvmImageArgs {

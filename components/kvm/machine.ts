@@ -1,4 +1,3 @@
-import * as pulumi from "@pulumi/pulumi";
 import { UserError } from "../../core/errors";
 import { FORWARDED_PORTS } from "../../core/machine-defaults";
 import { stablePort } from "../../core/names";
@@ -7,6 +6,7 @@ import type { GuestNic } from "../../core/resources/machine";
 import { type NicInputs, VirtualMachine } from "../machine";
 import type { MachineArgs } from "../machine-args";
 import type { InputsOf } from "../resource";
+import * as pulumi from "../sdk";
 import type { KvmHost } from "./host";
 import type { KvmImage } from "./image";
 import type { KvmNetwork } from "./network";

@@ -1,6 +1,6 @@
-import * as pulumi from "@pulumi/pulumi";
 import { KVM_NETWORK, type KvmAttachment, type NetworkInputs, type NetworkOutputs } from "../../core/resources/kvm";
 import { declareResource, resolved } from "../resource";
+import * as pulumi from "../sdk";
 import type { KvmHost } from "./host";
 
 interface OwnNetworkArgs {

@@ -1,5 +1,5 @@
-import * as pulumi from "@pulumi/pulumi";
 import { ExistingCluster } from "../../components/kubernetes/existing-cluster";
+import * as pulumi from "../../components/sdk";
 import { UserError } from "../../core/errors";
 import { lazy } from "../../core/lazy";
 import { own } from "../../core/objects";

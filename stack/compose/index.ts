@@ -1,5 +1,5 @@
-import * as pulumi from "@pulumi/pulumi";
 import { Deployment } from "../../components/deployment";
+import * as pulumi from "../../components/sdk";
 import { mapValues } from "../../core/objects";
 import { formatMistake } from "../mistakes";
 import type { Stack } from "../model";
@@ -27,7 +27,7 @@ export function composeStack(stack: Stack, aws?: AwsFindings): StackOutputs {
   for (const warning of stack.warnings) void pulumi.log.warn(formatMistake(warning));
   const seal = sealer(Object.values(stack.secrets));
   if (Object.keys(stack.secrets).length > 0) {
-    pulumi.runtime.registerStackTransformation(({ props, opts }) => ({ props: seal(props), opts }));
+    pulumi.registerStackTransformation(({ props, opts }) => ({ props: seal(props), opts }));
   }
   const composition = { stack, aws, seal, deployment: new Deployment("keelson") };
   const inventory = composeInventory(composition);

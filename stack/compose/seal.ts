@@ -1,4 +1,4 @@
-import * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "../../components/sdk";
 import { isRecord, mapValues } from "../../core/objects";
 
 /** A shorter secret counts only as a whole value, or it would turn up inside unrelated text. */

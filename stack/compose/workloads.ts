@@ -1,5 +1,5 @@
-import * as pulumi from "@pulumi/pulumi";
 import type { ClusterAccess } from "../../components/contracts";
+import * as pulumi from "../../components/sdk";
 import { UserError } from "../../core/errors";
 import { lazy } from "../../core/lazy";
 import { isRecord, own } from "../../core/objects";
