@@ -13,7 +13,7 @@ import { Workspace, type WorkspaceOptions } from "./workspace";
 const doctor = lazy<typeof import("../doctor/diagnose")>(__filename, "../doctor/diagnose");
 
 /** Pulumi's default is a few for each core, but our resources wait on hosts, each of which has a limit of its own. */
-const PARALLEL = 64;
+export const PARALLEL = 64;
 
 export interface DeployOptions extends Omit<WorkspaceOptions, "create"> {
   /** For `up`: run the doctor's checks first. @default true */

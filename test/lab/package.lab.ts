@@ -1,6 +1,6 @@
 // lab: about 130 s
 import assert from "node:assert/strict";
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { utils } from "ssh2";
 import { parseDocument } from "yaml";
@@ -8,7 +8,9 @@ import { SimulatedEsxi } from "../support/esxi";
 import { checkout, debian, digestOf, FileServer, LabNetwork, LabProject, local } from "./support";
 import { scratch, Server, succeeded } from "./support";
 import { blankImage, holdings } from "./support/kvm";
+import { checkoutAsRepository, packedCheckout } from "./support/package";
 
+const source = process.env.KEELSON_LAB_INSTALL === "git" ? checkoutAsRepository : packedCheckout;
 const KEELSON = "node_modules/.bin/keelson";
 const NPM_FLAGS = ["--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"];
 /** As a new user has it: no backend, no passphrase and no cache. */
@@ -173,19 +175,3 @@ describe("the package, installed in an empty folder", () => {
     assert.match(await output("pulumi", "--stack", "empty", "preview", ...pack), /Policies:[^]*keelson/);
   });
 });
-
-/** What to give `npm install`: this checkout packed, or with KEELSON_LAB_INSTALL=git, as a repository. */
-async function source() {
-  const copy = join(scratch("source"), "keelson");
-  const isKept = (path: string) => !/^\/(node_modules|dist|\.git|\.keelson)$/.test(path.slice(checkout.length));
-  mkdirSync(copy);
-  cpSync(checkout, copy, { recursive: true, filter: isKept });
-  if (process.env.KEELSON_LAB_INSTALL === "git") {
-    await local.run("git init -q; git add -A; git -c user.name=lab -c user.email=lab@lab commit -qm copy", {
-      cwd: copy,
-    });
-    return `git+file://${copy}`;
-  }
-  symlinkSync(join(checkout, "node_modules"), join(copy, "node_modules"));
-  return join(copy, (await local.run(["npm", "pack", "--loglevel=error"], { cwd: copy })).trim().split("\n").at(-1)!);
-}

@@ -1,0 +1,79 @@
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Host, type LabProject, local } from "../lab/support";
+import { blankImage, blankStack } from "../lab/support/kvm";
+import { installedProject, operate } from "./installed";
+import { type Figure, medians, ratio, seconds } from "./measure";
+import { type Rack, withRack } from "./rack";
+
+/** A deployed stack of machines that are off, so that they take no time from what is measured. */
+async function deployed({ network, server }: Rack, count: number) {
+  const project = await installedProject({ on: network.laptop, stack: `of${count}` });
+  project.configure(blankStack(server, await blankImage(), { vm: { count, power: "off" } }));
+  project.env.PULUMI_SKIP_CHECKPOINTS = "true";
+  await operate(project, "up");
+  project.env.PULUMI_SKIP_CHECKPOINTS = undefined;
+  return project;
+}
+
+const unchanged = (project: LabProject, operation: string) => () =>
+  seconds(() => operate(project, operation, "--expect-no-changes"));
+
+export const preview = () =>
+  withRack(async (rack) => {
+    const nothing = await installedProject({ on: rack.network.laptop, program: 'require("@pulumi/pulumi");' });
+    await operate(nothing, "up");
+    const { empty, five, fifty } = await medians(7, {
+      empty: unchanged(nothing, "preview"),
+      five: unchanged(await deployed(rack, 5), "preview"),
+      fifty: unchanged(await deployed(rack, 50), "preview"),
+    });
+    return [
+      ratio("5 machines against an empty program", five, empty, 1.3),
+      ratio("50 machines against an empty program", fifty, empty, 2),
+    ];
+  });
+
+export const scale = () =>
+  withRack(async (rack) => {
+    const measure = (project: LabProject) =>
+      medians(3, { preview: unchanged(project, "preview"), refresh: unchanged(project, "refresh") });
+    const small = await measure(await deployed(rack, 50));
+    const project = await deployed(rack, 500);
+    const large = await measure(project);
+    const both = () => operate(project, "preview").then(() => operate(project, "refresh", "--run-program"));
+    return [
+      ratio("preview of 500 machines against 50", large.preview, small.preview, 10),
+      ratio("refresh of 500 machines against 50", large.refresh, small.refresh, 10),
+      ...(await peakMemory(rack.network.laptop, both())),
+    ];
+  });
+
+/** The most that the kernel has seen resident in the program, and in any one process of the plugin. */
+async function peakMemory(host: Host, work: Promise<unknown>): Promise<Figure[]> {
+  const kinds = Object.entries({ program: "pulumi/cmd/run", plugin: "pulumi-resource-keelson" });
+  const peaks = kinds.map(() => 0);
+  while (await Promise.race([work.then(() => false), sleep(100, true)])) {
+    for (const pid of (await local.run(["ip", "netns", "pids", host.namespace])).split("\n")) {
+      const [command, status] = [readProcess(pid, "cmdline"), readProcess(pid, "status")];
+      const index = kinds.findIndex(([, name]) => command.includes(name));
+      if (index >= 0) peaks[index] = Math.max(peaks[index]!, Number(/VmHWM:\s+(\d+)/.exec(status)?.[1] ?? 0));
+    }
+  }
+  const megabytes = peaks.map((kibibytes) => Math.round((kibibytes * 1024) / 1e6));
+  return kinds.map(([kind], index) => ({
+    work: `the ${kind}'s memory`,
+    value: megabytes[index]!,
+    unit: " MB",
+    limit: 500,
+  }));
+}
+
+/** Empty for a process that has just ended. */
+function readProcess(pid: string, file: string) {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, "utf8");
+  } catch {
+    return "";
+  }
+}
