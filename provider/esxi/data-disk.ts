@@ -13,7 +13,7 @@ import { vmkfstools } from "./commands";
 import { datastores } from "./datastores";
 import { listFolder, writeFile } from "./files";
 import { locked } from "./lock";
-import { readMark, removeMarked, writeMark } from "./marks";
+import { type FileMark, readMark, removeMarked, writeMark } from "./marks";
 import { type Disk, isPartOf, readDisk } from "./vmdk";
 
 const FIND_USERS = `text=$1; shift
@@ -39,10 +39,8 @@ export const dataDisk = diskResource<EsxiPlacement>({
       return disk !== undefined && mark?.deployment === deploymentId;
     }),
 
-  erase: (context, { name, deploymentId }, { path }) =>
-    context.step(`erase the data disk ${name}`, async () => {
-      if ((await readMark(context, markFileOf(path)))?.deployment === deploymentId) await eraseDataDisk(context, path);
-    }),
+  erase: (context, inputs, { path }) =>
+    context.step(`erase the data disk ${inputs.name}`, () => erase(context, inputs, path)),
 });
 
 async function ensure(context: Context, inputs: DiskInputs<EsxiPlacement>, path: string): Promise<void> {
@@ -83,9 +81,27 @@ async function setWwn(context: Context, { path, text }: Disk): Promise<void> {
   await writeFile(context, path, `${text.replace(/^ddb\.uuid\s*=.*\n?/m, "").trimEnd()}\n${line}\n`);
 }
 
-export async function eraseDataDisk(context: Context, path: string): Promise<void> {
+/** A killed run can leave the disk's own VM behind, unknown to the state. The host's sweep removes both, in order. */
+async function erase(context: Context, inputs: DiskInputs<EsxiPlacement>, path: string): Promise<void> {
+  const mark = await readMark(context, markFileOf(path));
+  if (mark?.deployment !== inputs.deploymentId) return;
+  const users = await usersOf(context, path);
+  const owners = await Promise.all(users.map((file) => readMark(context, markFileOf(file))));
+  const isOwnVm = (owner: FileMark | undefined): boolean =>
+    owner?.deployment === inputs.deploymentId && owner.name === inputs.machine && !owner.adopted;
+  if (users.length === 0 || !owners.every(isOwnVm)) return eraseDataDisk(context, path, users);
+  await writeMark(context, markFileOf(path), { ...mark, disposable: true });
+  context.warn(`${path} is still attached to ${inputs.machine}. Both are erased when the stack leaves this host.`);
+}
+
+/** The VMX files that name the disk's folder. */
+async function usersOf(context: Context, path: string): Promise<string[]> {
   const roots = (await datastores(context)).map(({ uuid }) => onDatastore(uuid, ""));
-  const users = (await context.host.output(script(FIND_USERS, `/${folderOf(path)}/`, ...roots))).trim();
-  if (users) throw new UserError(`${path} is still attached to ${users.split("\n").join(" and ")}. Detach it first`);
+  return (await context.host.output(script(FIND_USERS, `/${folderOf(path)}/`, ...roots))).split("\n").filter(Boolean);
+}
+
+export async function eraseDataDisk(context: Context, path: string, known?: readonly string[]): Promise<void> {
+  const users = known ?? (await usersOf(context, path));
+  if (users.length > 0) throw new UserError(`${path} is still attached to ${users.join(" and ")}. Detach it first`);
   await removeMarked(context, markFileOf(path), (name) => isPartOf(path, name));
 }

@@ -18,6 +18,8 @@ export interface NetworkKind<Inputs, Found> {
   apply(context: Context, inputs: Inputs, found: Found | undefined): Promise<void>;
   /** The inputs as the host has them. */
   read(context: Context, olds: Inputs, found: Found): Promise<Partial<Inputs>>;
+  /** Whether a VM of this deployment still uses it, as one that a killed run left would. */
+  heldByOwnVm?(context: Context, olds: Inputs): Promise<boolean>;
   /** Says whether it is gone. */
   remove(context: Context, found: Found): Promise<boolean>;
 }
@@ -42,7 +44,14 @@ export function networkResource<Inputs extends EsxiNetworkInputs, Found>(
     delete: (olds, context) =>
       locked(context, async () => {
         const mark = await context.step(`read the ${kind.noun} "${olds.name}"`, () => readMark(context, olds.markFile));
-        if (mark?.nonce === olds.nonce) await removeNetworkObject(context, kind, olds.name, olds.markFile);
+        if (mark?.nonce !== olds.nonce) return;
+        const held = await context.step(`look for VMs on "${olds.name}"`, async () =>
+          kind.heldByOwnVm?.(context, olds),
+        );
+        if (!held) return removeNetworkObject(context, kind, olds.name, olds.markFile);
+        context.warn(
+          `a VM of this stack is still on "${olds.name}". Both are removed when the stack leaves this host.`,
+        );
       }),
   };
 }

@@ -1,9 +1,13 @@
 import { UserError } from "../../core/errors";
+import { nicsOf } from "../../core/esxi/devices";
 import { PORT_GROUP_PREFIX } from "../../core/esxi/paths";
+import { Vmx } from "../../core/esxi/vmx";
 import type { EsxiPortGroupInputs, SecurityPolicy } from "../../core/resources/esxi";
 import type { Context } from "../plugin/context";
 import { esxcli, type Flags, waitFor } from "./commands";
 import type { Row } from "./esxcli-output";
+import { readFile } from "./files";
+import { findMarked, ownVms } from "./marked";
 import { type ListedPortGroup, listPortGroups, listSwitches, STANDARD } from "./network-lists";
 import { type NetworkKind, networkResource } from "./network-object";
 
@@ -52,6 +56,13 @@ export const portGroupKind: NetworkKind<EsxiPortGroupInputs, ListedPortGroup> = 
       ).map(({ key, field }) => [key, policy?.flag(field)]),
     );
     return { vswitch, vlan, security };
+  },
+
+  async heldByOwnVm(context, { name, deploymentId }) {
+    if (!(await portGroupKind.find(context, name))?.clients) return false;
+    const vms = ownVms(await findMarked(context, deploymentId));
+    const texts = await Promise.all(vms.map(({ file }) => readFile(context, file)));
+    return texts.some((text) => nicsOf(Vmx.parse(text ?? "")).some(({ portGroup }) => portGroup === name));
   },
 
   async remove(context, { name, vswitch, clients }) {

@@ -80,6 +80,12 @@ describe("ESXi under faults", () => {
       });
     }
 
+    it("destroys a VM that the state never heard of, with the data disk that it holds", async () => {
+      const { commands } = await run(phases.create!, { at: 0, kind: "fail", recover: true });
+      const { reached } = await run(phases.create!, { at: commands, kind: "kill", recover: false });
+      assert.equal(reached.vms.at(-1)!.disks.length, 2);
+    });
+
     for (const [name, phase] of Object.entries(phases)) {
       it(`finishes an interrupted ${name} at the next run, and destroy leaves nothing`, () =>
         sweep(name, 3, (trial) => run(phase, trial)));

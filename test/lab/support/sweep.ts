@@ -21,6 +21,8 @@ export interface TrialResult {
 
 export const everything = process.env.KEELSON_FAULTS === "all";
 export const seed = Number(process.env.KEELSON_FAULTS_SEED ?? 20261225);
+const only = new RegExp(process.env.KEELSON_FAULTS_ONLY ?? "");
+const nameOf = ({ at, kind, recover }: Trial) => `${kind} at command ${at}${recover ? "" : ", then destroy"}`;
 
 /**
  * Disturbs each command of a phase in each way, and asserts that the next run ends as a clean one does. `run` asserts
@@ -28,7 +30,7 @@ export const seed = Number(process.env.KEELSON_FAULTS_SEED ?? 20261225);
  */
 export async function sweep(phase: string, sampleSize: number, run: (trial: Trial) => Promise<TrialResult>) {
   const clean = await run({ at: 0, kind: "fail", recover: true });
-  const all = trialsOf(phase, clean.commands);
+  const all = trialsOf(phase, clean.commands).filter((trial) => only.test(nameOf(trial)));
   const size = everything ? all.length : Math.min(Number(process.env.KEELSON_FAULTS) || sampleSize, all.length);
   const trials = fc.sample(fc.subarray(all, { minLength: size, maxLength: size }), { seed, numRuns: 1 })[0]!;
 
@@ -41,7 +43,9 @@ export async function sweep(phase: string, sampleSize: number, run: (trial: Tria
       // A wait may take fewer commands than it did in the clean run.
       if (commands < trial.at) missed++;
     } catch (error: any) {
-      failures.push(`${trial.kind} at command ${trial.at}${trial.recover ? "" : ", then destroy"}: ${error.message}`);
+      failures.push(`${nameOf(trial)}: ${error.message}`);
+      // A whole sweep takes long, and mocha reports only at its end.
+      if (everything) console.log(failures.at(-1));
     }
   }
   const struck = trials.length - missed;
