@@ -59,7 +59,7 @@ describe("a k0s control plane through its life", function () {
     assert.equal(changes.replace, undefined);
     assert.equal(home.endpoint, "https://192.0.2.10:6443");
     assert.deepEqual(await lab.etcdMembers("c"), ["a", "b", "c"]);
-    assert.match(await lab.k0s("b", "token", "list"), /^No k0s join tokens found/);
+    assert.match(await lab.k0s("b", "token", "list", "--role=controller"), /^No k0s join tokens found/);
     assert.equal(lab.files.requests.filter((request) => request.endsWith("-amd64")).length, 1);
     await assertHistory(/^(join|found|stop)/, ["join b", "join c", "stop a"]);
     await assertDataKept();

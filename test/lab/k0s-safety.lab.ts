@@ -86,7 +86,7 @@ describe("k0s on machines that Keelson did not make", function () {
 
     await lab.up();
     assert.deepEqual(await readyNodes(), ["one", "two"]);
-    assert.match(await lab.k0s("one", "token", "list"), /^No k0s join tokens found/);
+    assert.match(await lab.k0s("one", "token", "list", "--role=worker"), /^No k0s join tokens found/);
     assert.deepEqual(await history(/^(register|reset|stop)/), ["register two", "stop two"]);
   });
 
@@ -96,7 +96,7 @@ describe("k0s on machines that Keelson did not make", function () {
     lab.set({ readyTimeout: "2s" });
     refused(await lab.project.up(`--replace=${NODE}two`), /two: wait for node two: gave up after 2 s/);
     assert.deepEqual(await history(/^(reset|found)/), ["reset two"]);
-    assert.match(await lab.k0s("one", "token", "list"), /^No k0s join tokens found/);
+    assert.match(await lab.k0s("one", "token", "list", "--role=worker"), /^No k0s join tokens found/);
 
     const { changed } = succeeded(await lab.project.preview("--refresh"));
     assert.ok(changed.some(({ urn, op }) => urn === `${NODE}two` && op === "update"));

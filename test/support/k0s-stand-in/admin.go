@@ -78,13 +78,19 @@ func invalidateToken(a arguments) error {
 	return nil
 }
 
-func listTokens(arguments) error {
+func listTokens(a arguments) error {
+	role := a.flags["role"]
+	if role != "controller" && role != "worker" {
+		return fmt.Errorf(`unsupported role %q; supported roles are "controller" and "worker"`, role)
+	}
 	current, err := callLocally(operation{Verb: "read"})
 	if err == nil && len(current.Tokens) == 0 {
 		fmt.Println("No k0s join tokens found")
 	}
 	for _, found := range current.Tokens {
-		fmt.Println(found.ID, found.Role, found.Expires.Format(time.RFC3339))
+		if found.Role == role {
+			fmt.Println(found.ID, found.Role, found.Expires.Format(time.RFC3339))
+		}
 	}
 	return err
 }
