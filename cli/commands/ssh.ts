@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { isatty } from "node:tty";
 import { messageOf, UserError } from "../../core/errors";
 import { logIn } from "../../provider/ssh/client";
 import { runSession } from "../deployed/session";
@@ -23,7 +24,7 @@ export function register(program: Command): void {
         });
         // As with ssh, the words are one line for the machine's shell.
         const command = words.length > 0 ? words.join(" ") : undefined;
-        const terminal = tty || (command === undefined && process.stdin.isTTY);
+        const terminal = tty || (command === undefined && isatty(0));
         return runSession(client, command, terminal).finally(() => client.end().destroy());
       });
     });
