@@ -20,7 +20,8 @@ const WRITE_SMALL = `umask 077
 mkdir -p "$3" && printf %s "$2" >"$1.part" && mv -f "$1.part" "$1" && exit
 rm -f "$1.part"; rmdir "$3" 2>/dev/null; exit 1`;
 
-const REMOVE = `cd "$1" || exit; folder=$1; shift
+const REMOVE = `[ -e "$1" ] || exit 0
+cd "$1" || exit; folder=$1; shift
 for file; do rm -f "./$file" || exit; done
 cd / && rmdir "$folder" 2>/dev/null; exit 0`;
 

@@ -260,6 +260,17 @@ describe("ESXi machines, against the simulator", () => {
   });
 
   describe("removing and adopting", () => {
+    it("destroys, with no refresh, a VM that is gone already", async () => {
+      const before = esxi.snapshot();
+      await stack.up(program({ machine: quick }));
+      const folder = posix.dirname(web().path);
+      esxi.byHand("vim-cmd", "vmsvc/power.off", web().id);
+      esxi.byHand("vim-cmd", "vmsvc/destroy", web().id);
+      rmSync(esxi.host.jail.path(folder), { recursive: true, force: true });
+      await stack.destroy();
+      assert.deepEqual(esxi.snapshot(), before);
+    });
+
     it("keeps retained disks and files that are not ours, and a later deployment adopts the disk", async () => {
       await stack.up(program({ disks: { kept: {}, scratch: { retain: false } } }));
       const [, kept, scratch] = disks();
