@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { UserError } from "../../core/errors";
 import { changedSettings, fieldOf, fixedSettings } from "../../core/k0s/spec";
 import { upgradeRefusal } from "../../core/k0s/versions";
-import { isRecord } from "../../core/objects";
+import { isRecord, sameValue } from "../../core/objects";
 import type { K0sMembershipInputs, K0sMembershipOutputs, K0sRosterEntry } from "../../core/resources/k0s";
 import type { Context } from "../plugin/context";
 import type { ResourceType } from "../plugin/resource";
@@ -54,7 +54,9 @@ async function reconcile(
   const controllers = sightings.filter(({ member }) => member.facts.role === "controller");
   const departing = departuresFrom(olds?.roster ?? [], roster);
   if (!controllers.some(({ seen }) => seen?.hasData)) {
-    // With no cluster there is nothing to leave. If one may be out of reach, they are seen off by a later run.
+    const upgrading = olds !== undefined && !sameValue(olds.binary, inputs.binary);
+    refuseBlindChange(controllers, departing, upgrading);
+    // With no cluster there is nothing to leave. If it is powered off, workers are seen off by a later run.
     return { roster: controllers.every(({ seen }) => seen) ? roster : [...roster, ...departing] };
   }
   refuseMovedControllers(controllers, departing);
@@ -126,6 +128,21 @@ async function fetchBinaries(
     return digest && digest !== seen.mark?.binary ? [digest] : [];
   });
   for (const digest of new Set(needed)) await localCopy(context, inputs, digest);
+}
+
+/** The steps that follow would reset members that are still in etcd, or upgrade with no backup. */
+function refuseBlindChange(
+  controllers: readonly Sighting[],
+  departing: readonly K0sRosterEntry[],
+  upgrading: boolean,
+): void {
+  const matters = ({ member }: Sighting): boolean =>
+    member.facts.running ? upgrading || departing.length > 0 : departing.some(({ role }) => role === "controller");
+  const silent = controllers.find((sighting) => !sighting.seen && matters(sighting));
+  if (!silent) return;
+  throw new UserError(
+    `no member is removed or upgraded until controller ${silent.member.name} answers: ${silent.silence}`,
+  );
 }
 
 function refuseMovedControllers(controllers: readonly Sighting[], departing: readonly K0sRosterEntry[]): void {

@@ -77,6 +77,18 @@ describe("k0s under faults", () => {
     assert.deepEqual(await onAll(holders), ["", "", ""]);
   });
 
+  it("neither resets a member nor upgrades while the controller that stays does not answer", async () => {
+    for (const [from, to] of [await phases.shrink!(), await phases.upgrade!()]) {
+      const stack = new DrivenK0s({ a, b, w });
+      await stack.up(from);
+      const before = await outcome();
+      const { error } = await stack.disturbed(1, "drop", () => stack.up(to));
+      assert.match(error!, /no member is removed or upgraded until controller . answers/);
+      assert.deepEqual(await outcome(), before);
+      await stack.destroy();
+    }
+  });
+
   for (const [name, programs] of Object.entries(phases)) {
     it(`finishes an interrupted ${name} at the next run, and destroy leaves nothing`, async () => {
       const phase = await programs();
