@@ -1,11 +1,15 @@
 import type { Duplex } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, ClientChannel } from "ssh2";
 import { hostAndPort } from "../../core/addresses";
+import { messageOf } from "../../core/errors";
 import { shellCommand } from "../../core/quoting";
 import { BaseShell, type Session } from "./session";
 import { ConnectionError } from "./shell";
 
 const CHANNEL_TIMEOUT_SECONDS = 30;
+const SESSION_REFUSED = "Channel open failure";
+const REFUSED_PAUSE_MS = 50;
 const KILLED = 137;
 
 /** Runs commands over one SSH connection, made on first use and again after it breaks. */
@@ -20,7 +24,20 @@ export class SshShell extends BaseShell {
     super(label, signal);
   }
 
+  /** A server refuses a session beyond its limit, which counts closed ones for a moment. Nothing has run by then. */
   protected async start(argv: readonly string[]): Promise<Session> {
+    const deadline = Date.now() + CHANNEL_TIMEOUT_SECONDS * 1000;
+    for (;;) {
+      try {
+        return await this.exec(argv);
+      } catch (error) {
+        if (!messageOf(error).includes(SESSION_REFUSED) || Date.now() > deadline) throw error;
+        await sleep(REFUSED_PAUSE_MS, undefined, { signal: this.signal });
+      }
+    }
+  }
+
+  private exec(argv: readonly string[]): Promise<Session> {
     // The listeners go on in ssh2's own callback: a quick command's exit can arrive in the same packet.
     return this.open<Session>("start a command", (client, done) =>
       client.exec(shellCommand(argv), (error, channel) => done(error, error ? undefined : this.sessionOf(channel))),

@@ -5,11 +5,14 @@ import { generateKeyPair } from "../../provider/ssh/keygen";
 import { listen } from "./web";
 
 /** An SSH server on loopback that runs commands in this machine's `sh`, with OpenSSH's limit of ten sessions. */
-export async function sshServer(accepts: {
-  key?: string;
-  password?: string;
-  method?: "password" | "keyboard-interactive";
-}) {
+export async function sshServer(
+  accepts: {
+    key?: string;
+    password?: string;
+    method?: "password" | "keyboard-interactive";
+  },
+  mostSessions = 10,
+) {
   const hostKey = generateKeyPair("host");
   const seen = { connections: 0, failedPasswords: 0, mostSessions: 0, users: [] as string[], forwards: [] as number[] };
   const methods: any = ["publickey", ...(accepts.method ? [accepts.method] : [])];
@@ -36,7 +39,7 @@ export async function sshServer(accepts: {
       channel.pipe(socket).pipe(channel);
     });
     client.on("session", (accept, reject) => {
-      if (sessions === 10) return reject();
+      if (sessions === mostSessions) return reject();
       seen.mostSessions = Math.max(seen.mostSessions, ++sessions);
       const session = accept().on("close", () => sessions--);
       session.on("exec", (start, _refuse, { command }) => {

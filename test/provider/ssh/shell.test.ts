@@ -18,8 +18,8 @@ describe("the SSH layer", () => {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);
   };
-  async function start(accepts: Parameters<typeof sshServer>[0] = { key: key.publicKey }) {
-    const server = await sshServer(accepts);
+  async function start(accepts: Parameters<typeof sshServer>[0] = { key: key.publicKey }, mostSessions?: number) {
+    const server = await sshServer(accepts, mostSessions);
     servers.push(server);
     const shell = (target: object = {}) =>
       shells.get({ host: "127.0.0.1", port: server.port, user: "ops", hostKey: server.hostKey, ...target }, "rack");
@@ -48,6 +48,12 @@ describe("the SSH layer", () => {
     assert.deepEqual(echoes.map(Number), [...Array(30).keys()]);
     assert.ok(seen.connections === 1 && seen.mostSessions > 1, JSON.stringify(seen));
     assert.deepEqual(await shell().run(["sh", "-c", "echo no >&2; exit 3"]), { code: 3, stdout: "", stderr: "no\n" });
+  });
+
+  it("waits its turn when the server refuses a session", async () => {
+    const { shell } = await start(undefined, 2);
+    const words = [..."abcdefgh"];
+    assert.deepEqual(await Promise.all(words.map((word) => shell().output(["printf", word]))), words);
   });
 
   it("stops at an unknown or changed host key before logging in, and prints the fingerprint", async () => {
