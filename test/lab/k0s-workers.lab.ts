@@ -1,7 +1,7 @@
 // lab: about 110 s
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { k0sStandIn, serveK0s, succeeded } from "./support";
+import { k0sStandIn, local, serveK0s, succeeded } from "./support";
 import { K0sLab, refused } from "./support/k0s-lab";
 
 const BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
@@ -30,17 +30,33 @@ describe("k0s workers", function () {
       controllers: ["boss"],
       workers: ["w1", "w2", "w3"],
       nodes,
+      config: { api: { extraArgs: { "oidc-client-id": { secret: "oidc" } } } },
     });
+    await lab.project.setSecret("oidc", "MARKER-oidc");
+    await lab.project.setSecret("key", readFileSync(`${lab.network.laptop.home}/.ssh/id_ed25519`, "utf8"));
+    lab.set({}, { boss: { privateKey: { secret: "key" } } });
   });
   afterEach(() => lab.history());
   after(() => lab.stop());
 
-  it("join with tokens that are revoked and shown nowhere, and a second run changes nothing", async () => {
+  it("join with tokens that are revoked, show and store no secret, and a second run changes nothing", async () => {
     const first = await lab.upAndConnect();
     await assertInService("w1", "w2", "w3");
     assert.match(await lab.k0s("boss", "token", "list", "--role=worker"), /^No k0s join tokens found/);
     assert.equal(lab.files.requests.filter((request) => request.endsWith("-amd64")).length, 1);
-    assert.doesNotMatch(first.output + JSON.stringify(await lab.project.exportState()), /H4sI|client-key-data/);
+    const stored = await local.run([
+      "find",
+      new URL(lab.project.backend).pathname,
+      "-type",
+      "f",
+      "-exec",
+      "cat",
+      "{}",
+      "+",
+    ]);
+    assert.match(stored, /keelson:k0s:Node/);
+    assert.doesNotMatch(first.output + stored, /H4sIAAAA|client-key-data|MARKER|PRIVATE KEY/);
+    assert.match(await lab.servers.boss!.run("cat /etc/k0s/k0s.yaml"), /MARKER-oidc/);
 
     const second = await lab.upAndConnect();
     assert.deepEqual(second.changes, {});

@@ -1,9 +1,10 @@
 // lab: about 130 s
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { utils } from "ssh2";
 import { parseDocument } from "yaml";
+import { writeFiles } from "../support/charts";
 import { SimulatedEsxi } from "../support/esxi";
 import { checkout, debian, digestOf, FileServer, LabNetwork, LabProject, local } from "./support";
 import { scratch, Server, succeeded } from "./support";
@@ -17,11 +18,16 @@ const NPM_FLAGS = ["--prefer-offline", "--no-audit", "--no-fund", "--loglevel=er
 const env = { PULUMI_BACKEND_URL: undefined, PULUMI_CONFIG_PASSPHRASE: undefined, KEELSON_LANGUAGE_HOST: undefined };
 
 const OWN_PROGRAM = `import { Deployment, KvmHost, KvmImage, KvmMachine, KvmNetwork } from "keelson";
-const host = new KvmHost("rack", { deployment: new Deployment("keelson") });
+const host = new KvmHost("rack", { deployment: new Deployment("keelson"), uri: "qemu+ssh://ops@192.0.2.2/system" });
 const image = new KvmImage("debian", { host, source: { kind: "file", file: "debian.qcow2" } });
 const network = new KvmNetwork("lan", { host, mode: "existing", bridge: "br0" });
 const access = { user: "ops", sshKeys: [] };
-new KvmMachine("web", { host, image, access, networks: [{ network }], memoryMiB: "2GiB" });
+new KvmMachine("web", { host, image, access, networks: [{ network }], wait: false, memoryMiB: 64 });
+`;
+const OWN_PROJECT = `name: own
+runtime: { name: nodejs, options: { typescript: false } }
+main: own.js
+plugins: { providers: [{ name: keelson, path: ../node_modules/keelson/bin }] }
 `;
 
 describe("the package, installed in an empty folder", () => {
@@ -94,10 +100,11 @@ describe("the package, installed in an empty folder", () => {
     await rack.run("echo 'no boot device' | tee -a /var/lib/libvirt/lab-pool/*-first.console.log");
 
     const onTerminal = ["script", "--quiet", "--return", "--command", `${KEELSON} ssh second`, "/dev/null"];
-    const [status, logs, shell] = await Promise.all([
+    const [status, logs, shell, piped] = await Promise.all([
       keelson("status"),
       keelson("logs", "first"),
       lab.run(onTerminal, { cwd, env, input: "tty; exit 3\n" }),
+      lab.run([KEELSON, "ssh", "second"], { cwd, env, input: "tty\n" }),
     ]);
     await output("down", "--yes", "--", "--skip-preview");
 
@@ -107,6 +114,7 @@ describe("the package, installed in an empty folder", () => {
     assert.match(logs.stdout, /first: console <==\n[^]*no boot device/);
     assert.match(logs.stderr, /cannot be read: rack could not reach 10\.77\.0\.10:22/);
     assert.match(shell.stdout, /\/dev\/pts\//);
+    assert.match(piped.stdout, /not a tty\n$/);
     assert.deepEqual([status.code, logs.code, shell.code], [1, 1, 3]);
   });
 
@@ -149,16 +157,27 @@ describe("the package, installed in an empty folder", () => {
     );
   });
 
-  it("gives typed components, and loads the AWS SDK only for keelson/eks", async () => {
+  it("loads the AWS SDK only for keelson/eks", async () => {
     const loadsAws = (entry: string) =>
       `require("${entry}"); console.log(/@pulumi.aws/.test(Object.keys(require.cache)));`;
     const script = ["keelson", "keelson/workloads", "keelson/eks"].map(loadsAws).join("");
     assert.equal((await local.run(["node", "-e", script], { cwd })).trim(), "false\nfalse\ntrue");
+  });
 
-    writeFileSync(join(cwd, "own.ts"), OWN_PROGRAM);
-    const flags = ["--noEmit", "--strict", "--skipLibCheck", "--module", "node20"];
-    const { stdout } = await local.attempt([join(checkout, "node_modules/.bin/tsc"), ...flags, "own.ts"], { cwd });
-    assert.match(stdout, /^own\.ts\(6,\d+\): error TS2322: Type 'string' is not assignable to type '[^\n]*\n$/);
+  it("gives typed components, with which a program of the user's own deploys a machine", async () => {
+    const own = { cwd: join(cwd, "own") };
+    const mistaken = OWN_PROGRAM.replace("memoryMiB: 64", 'memoryMiB: "2GiB"');
+    writeFiles(own.cwd, { "Pulumi.yaml": OWN_PROJECT, "own.ts": OWN_PROGRAM, "bad.ts": mistaken });
+    copyFileSync(await blankImage(), join(own.cwd, "debian.qcow2"));
+    const compiler = [join(checkout, "node_modules/.bin/tsc"), "--strict", "--skipLibCheck", "--module", "node20"];
+    const { stdout } = await local.attempt([...compiler, "own.ts", "bad.ts"], own);
+    assert.match(stdout, /^bad\.ts\(6,\d+\): error TS2322: Type 'string' is not assignable to type '[^\n]*\n$/);
+
+    const before = await holdings(rack);
+    succeeded(await lab.run("pulumi stack init mine; pulumi up --yes --skip-preview", own));
+    assert.equal((await rack.virsh("list", "--name")).trim(), "mine-web");
+    succeeded(await lab.run("pulumi destroy --yes --skip-preview", own));
+    assert.deepEqual(await holdings(rack), before);
   });
 
   it("writes a project elsewhere that depends on a packed copy of itself", async () => {
