@@ -35,5 +35,5 @@ export async function installedProject(options: ProjectOptions = {}) {
 export async function operate(project: LabProject, operation: string, ...flags: string[]) {
   const confirmed = operation === "preview" ? [] : ["--yes", "--skip-preview"];
   const { code, output } = await project.pulumi(operation, ...confirmed, `--parallel=${PARALLEL}`, ...flags);
-  if (code !== 0) throw new Error(output);
+  if (code !== 0) throw new Error(output.slice(-4000));
 }

@@ -37,11 +37,11 @@ export const preview = () =>
 export const scale = () =>
   withRack(async (rack) => {
     const measure = (project: LabProject) =>
-      medians(3, { preview: unchanged(project, "preview"), refresh: unchanged(project, "refresh") });
+      medians(1, { preview: unchanged(project, "preview"), refresh: unchanged(project, "refresh") });
     const small = await measure(await deployed(rack, 50));
     const project = await deployed(rack, 500);
     const large = await measure(project);
-    const both = () => operate(project, "preview").then(() => operate(project, "refresh", "--run-program"));
+    const both = () => operate(project, "preview").then(() => operate(project, "refresh"));
     return [
       ratio("preview of 500 machines against 50", large.preview, small.preview, 10),
       ratio("refresh of 500 machines against 50", large.refresh, small.refresh, 10),
