@@ -1,4 +1,4 @@
-// lab: about 300 s
+// lab: about 450 s
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

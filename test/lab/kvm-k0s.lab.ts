@@ -1,4 +1,4 @@
-// lab: about 260 s
+// lab: about 500 s
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { FileServer, guestImage, kubernetes, LabNetwork, LabProject, Server, succeeded } from "./support";
