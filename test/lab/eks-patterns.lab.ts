@@ -1,4 +1,4 @@
-// lab: about 400 s
+// lab: about 550 s
 import assert from "node:assert/strict";
 import { exampleConfig } from "../support/stacks";
 import { elements, LabAws } from "./aws";
