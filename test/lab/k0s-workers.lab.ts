@@ -44,6 +44,7 @@ describe("k0s workers", function () {
     await assertInService("w1", "w2", "w3");
     assert.match(await lab.k0s("boss", "token", "list", "--role=worker"), /^No k0s join tokens found/);
     assert.equal(lab.files.requests.filter((request) => request.endsWith("-amd64")).length, 1);
+    assert.doesNotMatch(first.output + JSON.stringify(await lab.project.exportState()), /H4sI|client-key-data/);
     const stored = await local.run([
       "find",
       new URL(lab.project.backend).pathname,
