@@ -30,21 +30,29 @@ export interface PollOptions {
   readonly signal: AbortSignal;
   /** The longest pause between attempts; the first ones come sooner. @default 1000 */
   readonly intervalMs?: number;
+  /** Whether an error is worth another attempt. One that is not ends the wait as it is. @default all but `Fatal` */
+  readonly retries?: (error: unknown) => boolean;
 }
 
 /** Repeats an attempt until it returns a value. Its errors are retried, and the last one explains a timeout. */
 export async function poll<Result>(
-  { what, timeoutSeconds, signal, intervalMs = 1000 }: PollOptions,
+  {
+    what,
+    timeoutSeconds,
+    signal,
+    intervalMs = 1000,
+    retries = (error): boolean => !(error instanceof Fatal),
+  }: PollOptions,
   attempt: () => Promise<Result | undefined | false>,
 ): Promise<Result> {
   const deadline = Date.now() + timeoutSeconds * 1000;
-  for (let pause = 100; ; pause = Math.min(pause * 2, intervalMs)) {
+  for (let pause = Math.min(100, intervalMs); ; pause = Math.min(pause * 2, intervalMs)) {
     let reason = "";
     try {
       const result = await attempt();
       if (result !== undefined && result !== false) return result;
     } catch (error) {
-      if (error instanceof Fatal) throw error;
+      if (!retries(error)) throw error;
       reason = ` (last answer: ${messageOf(error)})`;
     }
     signal.throwIfAborted();

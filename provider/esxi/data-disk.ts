@@ -4,20 +4,17 @@ import { vmwareUuid } from "../../core/esxi/devices";
 import { folderOf } from "../../core/esxi/hardware";
 import { dataDiskFile, dataDiskName, dataDiskWwn, markFileOf, onDatastore } from "../../core/esxi/paths";
 import { describeOwner } from "../../core/owner-mark";
-import { script } from "../../core/quoting";
 import type { EsxiPlacement } from "../../core/resources/esxi";
 import type { DiskInputs } from "../../core/resources/machine";
 import { diskResource } from "../machines/disk";
 import type { Context } from "../plugin/context";
 import { vmkfstools } from "./commands";
-import { datastores } from "./datastores";
+import { filesHolding } from "./datastores";
 import { listFolder, writeFile } from "./files";
 import { locked } from "./lock";
-import { type FileMark, readMark, removeMarked, writeMark } from "./marks";
+import { findMarked, ownVms } from "./marked";
+import { readMark, removeMarked, writeMark } from "./marks";
 import { type Disk, isPartOf, readDisk } from "./vmdk";
-
-const FIND_USERS = `text=$1; shift
-for store; do grep -lF -- "$text" "$store"*/*.vmx 2>/dev/null; done; exit 0`;
 
 export const dataDisk = diskResource<EsxiPlacement>({
   locked,
@@ -86,18 +83,16 @@ async function erase(context: Context, inputs: DiskInputs<EsxiPlacement>, path: 
   const mark = await readMark(context, markFileOf(path));
   if (mark?.deployment !== inputs.deploymentId) return;
   const users = await usersOf(context, path);
-  const owners = await Promise.all(users.map((file) => readMark(context, markFileOf(file))));
-  const isOwnVm = (owner: FileMark | undefined): boolean =>
-    owner?.deployment === inputs.deploymentId && owner.name === inputs.machine && !owner.adopted;
-  if (users.length === 0 || !owners.every(isOwnVm)) return eraseDataDisk(context, path, users);
+  const vms = users.length > 0 ? ownVms(await findMarked(context, inputs.deploymentId)) : [];
+  const isOwnVm = (user: string): boolean => vms.some(({ name, file }) => name === inputs.machine && file === user);
+  if (users.length === 0 || !users.every(isOwnVm)) return eraseDataDisk(context, path, users);
   await writeMark(context, markFileOf(path), { ...mark, disposable: true });
   context.warn(`${path} is still attached to ${inputs.machine}. Both are erased when the stack leaves this host.`);
 }
 
 /** The VMX files that name the disk's folder. */
-async function usersOf(context: Context, path: string): Promise<string[]> {
-  const roots = (await datastores(context)).map(({ uuid }) => onDatastore(uuid, ""));
-  return (await context.host.output(script(FIND_USERS, `/${folderOf(path)}/`, ...roots))).split("\n").filter(Boolean);
+function usersOf(context: Context, path: string): Promise<string[]> {
+  return filesHolding(context, `/${folderOf(path)}/`, ["*/*.vmx"]);
 }
 
 export async function eraseDataDisk(context: Context, path: string, known?: readonly string[]): Promise<void> {

@@ -1,5 +1,6 @@
 import { UserError } from "../../core/errors";
-import { splitPath } from "../../core/esxi/paths";
+import { onDatastore, splitPath } from "../../core/esxi/paths";
+import { script } from "../../core/quoting";
 import { formatBytes } from "../../core/sizes";
 import type { Context } from "../plugin/context";
 import type { Shell } from "../ssh/shell";
@@ -55,4 +56,12 @@ function pick(all: readonly Datastore[], wanted: string): Datastore {
   if (found) return found;
   const names = all.map(({ name }) => `"${name}"`).join(", ") || "none";
   throw new UserError(`no datastore named "${wanted}" is mounted. The host has: ${names}`);
+}
+
+/** The files on any datastore that contain a text. The patterns are ours, never a user's: the shell expands them. */
+export async function filesHolding(context: Context, text: string, patterns: readonly string[]): Promise<string[]> {
+  const roots = (await datastores(context)).map(({ uuid }) => onDatastore(uuid, ""));
+  const places = patterns.map((pattern) => `"$store"${pattern}`).join(" ");
+  const search = `text=$1; shift\nfor store; do grep -lF -- "$text" ${places} 2>/dev/null; done; exit 0`;
+  return (await context.host.output(script(search, text, ...roots))).split("\n").filter(Boolean);
 }

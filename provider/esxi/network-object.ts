@@ -19,7 +19,7 @@ export interface NetworkKind<Inputs, Found> {
   /** The inputs as the host has them. */
   read(context: Context, olds: Inputs, found: Found): Promise<Partial<Inputs>>;
   /** Whether a VM of this deployment still uses it, as one that a killed run left would. */
-  heldByOwnVm?(context: Context, olds: Inputs): Promise<boolean>;
+  heldByOwnVm?(context: Context, found: Found, deploymentId: string): Promise<boolean>;
   /** Says whether it is gone. */
   remove(context: Context, found: Found): Promise<boolean>;
 }
@@ -45,25 +45,26 @@ export function networkResource<Inputs extends EsxiNetworkInputs, Found>(
       locked(context, async () => {
         const mark = await context.step(`read the ${kind.noun} "${olds.name}"`, () => readMark(context, olds.markFile));
         if (mark?.nonce !== olds.nonce) return;
-        const held = await context.step(`look for VMs on "${olds.name}"`, async () =>
-          kind.heldByOwnVm?.(context, olds),
-        );
-        if (!held) return removeNetworkObject(context, kind, olds.name, olds.markFile);
-        context.warn(
-          `a VM of this stack is still on "${olds.name}". Both are removed when the stack leaves this host.`,
-        );
+        await removeNetworkObject(context, kind, olds.name, olds.markFile, olds.deploymentId);
       }),
   };
 }
 
+/** With `sparing`, an object that a VM of that deployment still uses is left for the host's sweep. */
 export function removeNetworkObject<Inputs, Found>(
   context: Context,
   kind: NetworkKind<Inputs, Found>,
   name: string,
   markFile: string,
+  sparing?: string,
 ): Promise<void> {
   return context.step(`remove the ${kind.noun} "${name}"`, async () => {
     const found = await kind.find(context, name);
+    if (found && sparing !== undefined && (await kind.heldByOwnVm?.(context, found, sparing))) {
+      return context.warn(
+        `a VM of this stack is still on "${name}". Both are removed when the stack leaves this host.`,
+      );
+    }
     if (!found || (await kind.remove(context, found))) await removeMarked(context, markFile, () => false);
   });
 }

@@ -58,8 +58,8 @@ export const portGroupKind: NetworkKind<EsxiPortGroupInputs, ListedPortGroup> = 
     return { vswitch, vlan, security };
   },
 
-  async heldByOwnVm(context, { name, deploymentId }) {
-    if (!(await portGroupKind.find(context, name))?.clients) return false;
+  async heldByOwnVm(context, { name, clients }, deploymentId) {
+    if (clients === 0) return false;
     const vms = ownVms(await findMarked(context, deploymentId));
     const texts = await Promise.all(vms.map(({ file }) => readFile(context, file)));
     return texts.some((text) => nicsOf(Vmx.parse(text ?? "")).some(({ portGroup }) => portGroup === name));

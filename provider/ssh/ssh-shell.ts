@@ -1,14 +1,12 @@
 import type { Duplex } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, ClientChannel } from "ssh2";
 import { hostAndPort } from "../../core/addresses";
-import { messageOf } from "../../core/errors";
 import { shellCommand } from "../../core/quoting";
+import { poll } from "../concurrency";
 import { BaseShell, type Session } from "./session";
 import { ConnectionError } from "./shell";
 
 const CHANNEL_TIMEOUT_SECONDS = 30;
-const SESSION_REFUSED = "Channel open failure";
 const REFUSED_PAUSE_MS = 50;
 const KILLED = 137;
 
@@ -25,16 +23,10 @@ export class SshShell extends BaseShell {
   }
 
   /** A server refuses a session beyond its limit, which counts closed ones for a moment. Nothing has run by then. */
-  protected async start(argv: readonly string[]): Promise<Session> {
-    const deadline = Date.now() + CHANNEL_TIMEOUT_SECONDS * 1000;
-    for (;;) {
-      try {
-        return await this.exec(argv);
-      } catch (error) {
-        if (!messageOf(error).includes(SESSION_REFUSED) || Date.now() > deadline) throw error;
-        await sleep(REFUSED_PAUSE_MS, undefined, { signal: this.signal });
-      }
-    }
+  protected start(argv: readonly string[]): Promise<Session> {
+    const wait = { what: `${this.label} to allow a session`, timeoutSeconds: CHANNEL_TIMEOUT_SECONDS };
+    const retries = (error: unknown): boolean => error instanceof ChannelRefused;
+    return poll({ ...wait, signal: this.signal, intervalMs: REFUSED_PAUSE_MS, retries }, () => this.exec(argv));
   }
 
   private exec(argv: readonly string[]): Promise<Session> {
@@ -85,8 +77,11 @@ export class SshShell extends BaseShell {
         if (opened) resolve(opened);
         else reject(error);
       };
-      const failed = (reason: "timeout" | "unreachable", cause: string): void =>
-        done(new ConnectionError(reason, `${this.label} could not ${purpose}: ${cause}`));
+      const failed = (reason: "timeout" | "unreachable", cause: string, Kind = ConnectionError): void =>
+        done(new Kind(reason, `${this.label} could not ${purpose}: ${cause}`));
+      // ssh2 gives a `reason` to a refusal to open the channel, and to no other error.
+      const refused = (error: Error): void =>
+        failed("unreachable", error.message, "reason" in error ? ChannelRefused : ConnectionError);
       const cancel = (): void => done(this.signal.reason);
       const timer = setTimeout(
         () => failed("timeout", `timed out after ${CHANNEL_TIMEOUT_SECONDS} s`),
@@ -94,7 +89,7 @@ export class SshShell extends BaseShell {
       );
       this.signal.addEventListener("abort", cancel);
       try {
-        request(client, (error, opened) => (error ? failed("unreachable", error.message) : done(undefined, opened)));
+        request(client, (error, opened) => (error ? refused(error) : done(undefined, opened)));
       } catch (error) {
         failed("unreachable", (error as Error).message);
       }
@@ -113,6 +108,8 @@ export class SshShell extends BaseShell {
     return (this.connection = connection);
   }
 }
+
+class ChannelRefused extends ConnectionError {}
 
 export class PasswordRefused extends ConnectionError {
   constructor(who: string) {

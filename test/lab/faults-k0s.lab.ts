@@ -1,13 +1,11 @@
 // lab: about 50 s
 import assert from "node:assert/strict";
 import type { Program } from "../support/driven";
-import { K0S_JOURNAL, type K0sBinary, k0sStandIn, LabNetwork, Server } from "./support";
+import { K0S_FILES, K0S_JOURNAL, type K0sBinary, k0sStandIn, LabNetwork, Server } from "./support";
 import { DrivenK0s, k0sProgram } from "./support/k0s-driven";
 import { sweep, type Trial } from "./support/sweep";
 
-const FILES = "/etc/k0s /var/lib/k0s /usr/local/bin/k0s* /etc/systemd/system/k0s*";
-
-const MEMBER = `ls -d ${FILES} /etc/k0s/* || true
+const MEMBER = `ls -d ${K0S_FILES} /etc/k0s/* || true
   cat /etc/systemd/system/k0s*.service /etc/k0s/k0s.yaml || true
   systemctl is-active k0scontroller k0sworker || true; systemctl is-enabled k0scontroller k0sworker || true
   k0s version || true`;
@@ -40,7 +38,7 @@ describe("k0s under faults", () => {
 
   async function run([from, to]: [Program, Program], { at, kind, recover }: Trial) {
     await onAll(`systemctl disable --now k0scontroller || true; systemctl disable --now k0sworker || true
-      rm -rf ${FILES} /run/k0s ${K0S_JOURNAL}`);
+      rm -rf ${K0S_FILES} /run/k0s ${K0S_JOURNAL}`);
     const stack = new DrivenK0s({ a, b, w });
     await stack.up(from);
     const { commands, error } = await stack.disturbed(at, kind, () => stack.up(to));
@@ -48,7 +46,7 @@ describe("k0s under faults", () => {
     if (recover) await stack.up(to);
     const reached = recover && (await outcome());
     await stack.destroy();
-    assert.deepEqual(await onAll(`ls -d ${FILES} || true; grep violation ${K0S_JOURNAL} || true`), ["", "", ""]);
+    assert.deepEqual(await onAll(`ls -d ${K0S_FILES} || true; grep violation ${K0S_JOURNAL} || true`), ["", "", ""]);
     return { commands, reached };
   }
 

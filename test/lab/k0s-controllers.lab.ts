@@ -27,7 +27,7 @@ describe("a k0s control plane through its life", function () {
   };
   /** The real k0s keeps no journal. */
   const assertHistory = async (pattern: RegExp, expected: string[]) => {
-    const history = (await lab.history()).filter((event) => pattern.test(event));
+    const history = await lab.history(pattern);
     if (!lab.binary.real) assert.deepEqual(history, expected);
   };
 

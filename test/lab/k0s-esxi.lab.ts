@@ -11,7 +11,6 @@ describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", 
   this.bail(true);
   let lab: K0sLab, esxi: SimulatedEsxi, empty: unknown;
   const edit = (change: (machines: any) => void) => lab.project.edit((config) => change(config["keelson:machines"]));
-  const history = async (pattern: RegExp) => (await lab.history()).filter((event) => pattern.test(event));
   const steps = (name: string) => lab.servers[name]!.run("cat /home/ops/steps");
   const assertWhole = async () => {
     assert.deepEqual(await lab.etcdMembers("three"), ["one", "three", "two"]);
@@ -43,7 +42,7 @@ describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", 
     assert.equal(home.endpoint, "https://192.0.2.10:6443");
     await assertWhole();
     assert.equal(await steps("worker-1"), "before k0s");
-    assert.deepEqual(await history(/^(found|join)/), ["found one", "join two", "join three"]);
+    assert.deepEqual(await lab.history(/^(found|join)/), ["found one", "join two", "join three"]);
   });
 
   it("restarts members for more CPUs one at a time, workers after a drain", async () => {
@@ -53,7 +52,11 @@ describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", 
     const cpus = ["two", "worker-1", "worker-2"].map((name) => esxi.vmx(`lab-${name}`).numvcpus);
     assert.deepEqual(cpus, ["3", "6", "6"]);
     const turn = (name: string) => ["drain", "stop", "uncordon"].map((event) => `${event} ${name}`);
-    assert.deepEqual(await history(/^(drain|stop|uncordon)/), ["stop two", ...turn("worker-1"), ...turn("worker-2")]);
+    assert.deepEqual(await lab.history(/^(drain|stop|uncordon)/), [
+      "stop two",
+      ...turn("worker-1"),
+      ...turn("worker-2"),
+    ]);
     await assertWhole();
   });
 
@@ -64,7 +67,7 @@ describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", 
     });
     await lab.up();
 
-    assert.deepEqual(await history(/^(found|join|leave)/), ["leave one", "join one"]);
+    assert.deepEqual(await lab.history(/^(found|join|leave)/), ["leave one", "join one"]);
     assert.equal(await steps("worker-1"), "before k0s");
     await assertWhole();
   });

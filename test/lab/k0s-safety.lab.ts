@@ -22,7 +22,6 @@ spec:
 describe("k0s on machines that Keelson did not make", function () {
   this.bail(true);
   let lab: K0sLab;
-  const history = async (pattern: RegExp) => (await lab.history()).filter((event) => pattern.test(event));
   const readyNodes = async () =>
     Object.entries(await lab.nodes()).flatMap(([name, { ready }]) => (ready ? [name] : []));
 
@@ -87,7 +86,7 @@ describe("k0s on machines that Keelson did not make", function () {
     await lab.up();
     assert.deepEqual(await readyNodes(), ["one", "two"]);
     assert.match(await lab.k0s("one", "token", "list", "--role=worker"), /^No k0s join tokens found/);
-    assert.deepEqual(await history(/^(register|reset|stop)/), ["register two", "stop two"]);
+    assert.deepEqual(await lab.history(/^(register|reset|stop)/), ["register two", "stop two"]);
   });
 
   it("resets a replaced node before it joins again, and remembers through a refresh that the join failed", async () => {
@@ -95,7 +94,7 @@ describe("k0s on machines that Keelson did not make", function () {
     await lab.servers.two!.write("/etc/k0s-stand-in.unhealthy", "");
     lab.set({ readyTimeout: "2s" });
     refused(await lab.project.up(`--replace=${NODE}two`), /two: wait for node two: gave up after 2 s/);
-    assert.deepEqual(await history(/^(reset|found)/), ["reset two"]);
+    assert.deepEqual(await lab.history(/^(reset|found)/), ["reset two"]);
     assert.match(await lab.k0s("one", "token", "list", "--role=worker"), /^No k0s join tokens found/);
 
     const { changed } = succeeded(await lab.project.preview("--refresh"));

@@ -13,7 +13,6 @@ const [OLD, NEW] = ["v1.35.1+k0s.0", "v1.36.3+k0s.2"];
 describe("k0s workers", function () {
   this.bail(true);
   let lab: K0sLab;
-  const history = async (pattern: RegExp) => (await lab.history()).filter((event) => pattern.test(event));
   const versions = () => Promise.all(Object.keys(MACHINES).map(async (name) => (await lab.status(name)).Version));
   const assertInService = async (...names: string[]) => {
     const nodes = Object.entries(await lab.nodes());
@@ -76,7 +75,7 @@ describe("k0s workers", function () {
     const { metadata, spec } = (await lab.nodes()).w1;
     assert.deepEqual(metadata.labels, { "kubernetes.io/hostname": "w1", disk: "nvme", theirs: "kept" });
     assert.deepEqual(spec.taints, [{ key: "slow", effect: "PreferNoSchedule" }]);
-    assert.deepEqual(await history(/^stop/), []);
+    assert.deepEqual(await lab.history(/^stop/), []);
   });
 
   it("wait for a disruption budget, and stay in service when it holds", async () => {
@@ -96,13 +95,13 @@ describe("k0s workers", function () {
     lab.set({ batchSize: 2, readyTimeout: "8s", drainTimeout: "1m" });
     refused(await lab.project.up(), /w2: wait for node w2: gave up after 8 s waiting for node w2 to be Ready/);
     assert.deepEqual(await versions(), [NEW, NEW, NEW, OLD]);
-    assert.deepEqual(await history(/ w1$/), ["cordon w1", "drain w1", "stop w1", "start w1", "uncordon w1"]);
+    assert.deepEqual(await lab.history(/ w1$/), ["cordon w1", "drain w1", "stop w1", "start w1", "uncordon w1"]);
 
     await lab.servers.w2!.run(`rm -r ${UNHEALTHY} /etc/systemd/system/k0sworker.service.d; systemctl daemon-reload`);
     lab.set({ readyTimeout: "5m" });
     await lab.up();
     assert.deepEqual(await versions(), [NEW, NEW, NEW, NEW]);
-    assert.deepEqual(await history(/^(stop|uncordon)/), ["stop w2", "uncordon w2", "stop w3", "uncordon w3"]);
+    assert.deepEqual(await lab.history(/^(stop|uncordon)/), ["stop w2", "uncordon w2", "stop w3", "uncordon w3"]);
     await assertInService("w1", "w2", "w3");
   });
 
@@ -136,7 +135,7 @@ describe("k0s workers", function () {
     await lab.up();
 
     await assertInService("w1");
-    assert.deepEqual(await history(/^(drain|delete-node|stop|reset)/), [
+    assert.deepEqual(await lab.history(/^(drain|delete-node|stop|reset)/), [
       "drain w3",
       "delete-node w2",
       "delete-node w3",

@@ -4,7 +4,7 @@ export type { Step } from "./events";
 export { digestOf, FileServer } from "./file-server";
 export { guestImage, imageCache } from "./guest-image";
 export { conda, debian, goBuild } from "./installers";
-export { K0S_JOURNAL, type K0sBinary, k0sBinary, k0sStandIn, k0sUpgrade, serveK0s } from "./k0s";
+export { K0S_FILES, K0S_JOURNAL, type K0sBinary, k0sBinary, k0sStandIn, k0sUpgrade, serveK0s } from "./k0s";
 export { freePort, KubeApi } from "./kube-api";
 export { Host, LabNetwork } from "./network";
 export { type Command, eventually, local, Place, type Result, Running } from "./process";

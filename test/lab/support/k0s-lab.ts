@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { FileServer } from "./file-server";
-import { K0S_JOURNAL, type K0sBinary, serveK0s } from "./k0s";
+import { K0S_FILES, K0S_JOURNAL, type K0sBinary, serveK0s } from "./k0s";
 import { LabNetwork } from "./network";
 import { LabProject, type ProjectOptions, succeeded, type Update } from "./project";
 import { Server } from "./server";
@@ -112,12 +112,11 @@ export class K0sLab {
 
   /** What a server has of k0s and of Keelson. */
   async leftovers(name: string) {
-    const paths = "/etc/k0s /var/lib/k0s /usr/local/bin/k0s* /etc/systemd/system/k0s*";
-    return (await this.servers[name]!.attempt(`ls -d ${paths}`)).stdout.split("\n").filter(Boolean);
+    return (await this.servers[name]!.attempt(`ls -d ${K0S_FILES}`)).stdout.split("\n").filter(Boolean);
   }
 
   /** The stand-ins' events since the last call, in order, such as `drain w1`. Fails on a broken ordering rule. */
-  async history() {
+  async history(pattern = /./) {
     await this.readJournals();
     const events = this.events.splice(0).sort((a, b) => a.time - b.time);
     const texts = events.map(({ text }) => text);
@@ -125,7 +124,7 @@ export class K0sLab {
       texts.filter((text) => text.startsWith("violation")),
       [],
     );
-    return texts;
+    return texts.filter((text) => pattern.test(text));
   }
 
   private async readJournals() {
