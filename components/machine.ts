@@ -17,6 +17,8 @@ export interface Hypervisor<Placement> {
   readonly provider: pulumi.ProviderResource;
   readonly connection: pulumi.Output<HostConnection>;
   readonly placement: pulumi.Output<Placement>;
+  /** Further inputs of every resource on the host. */
+  readonly sharedInputs?: object;
 }
 
 /** A NIC whose route is plain, because it decides how the machine is reached. */
@@ -41,11 +43,12 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
   readonly ready: readonly pulumi.Resource[];
   readonly address: pulumi.Output<string>;
   readonly addresses: pulumi.Output<readonly string[]>;
-  readonly login: pulumi.Output<Login>;
   readonly ssh: pulumi.Output<string>;
   readonly incarnation: pulumi.Output<string>;
   readonly staged: pulumi.Output<types.StagedChange> | undefined;
   private readonly primary: NicInputs<Attachment>;
+  private readonly makeLogin: () => pulumi.Output<Login>;
+  private madeLogin: pulumi.Output<Login> | undefined;
 
   protected constructor(
     readonly name: string,
@@ -69,12 +72,15 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
     this.addresses = vm.addresses;
     this.incarnation = vm.incarnation;
     this.staged = args.stageRestarts ? vm.staged : undefined;
-    this.login = pulumi.secret(this.loginTo(vm, args, host));
+    this.makeLogin = (): pulumi.Output<Login> => pulumi.secret(this.loginTo(vm, args, host));
     this.ssh = this.commandFor(args, host);
-
-    const target = { name, deployment: host.deployment, login: this.login, incarnation: vm.incarnation };
-    this.ready = [vm, ...declareRunSteps(args.run ?? [], { ...target, after: vm, parent: this })];
+    this.ready = [vm, ...this.declareSteps(args, host, vm)];
     this.registerOutputs();
+  }
+
+  /** Made on first use, since each `Output` takes kilobytes and most machines of a large stack need none. */
+  get login(): pulumi.Output<Login> {
+    return (this.madeLogin ??= this.makeLogin());
   }
 
   endpoint(port: number): pulumi.Output<Endpoint> {
@@ -93,7 +99,12 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
         const { deploymentId } = deployment;
         const inputs = { deploymentId, host: host.name, placement, machine: this.name, name, sizeMiB, retain, adopt };
         const { path, device } = declareResource<types.DiskInputs<Placement>, types.DiskOutputs>(
-          { type: tokens.disk, name: `${this.name}.${name}`, inputs, outputs: ["path", "device"] },
+          {
+            type: tokens.disk,
+            name: `${this.name}.${name}`,
+            inputs: { ...inputs, ...host.sharedInputs },
+            outputs: ["path", "device"],
+          },
           options,
         );
         return { name, path, device, sizeMiB, mount, filesystem };
@@ -123,9 +134,24 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
     };
     const outputs = ["address", "addresses", "incarnation", "hostKey", "adopted", "staged"] as const;
     return declareResource<types.MachineInputs, types.MachineOutputs>(
-      { type: tokens.machine, name: this.name, inputs: args.transform?.(inputs) ?? inputs, outputs },
+      {
+        type: tokens.machine,
+        name: this.name,
+        inputs: { ...(args.transform?.(inputs) ?? inputs), ...host.sharedInputs },
+        outputs,
+      },
       options,
     );
+  }
+
+  private declareSteps(
+    { run = [] }: MachineArgs,
+    { deployment }: Hypervisor<Placement>,
+    after: VmResource,
+  ): readonly pulumi.Resource[] {
+    if (run.length === 0) return [];
+    const { name, login, incarnation } = this;
+    return declareRunSteps(run, { name, deployment, login, incarnation, after, parent: this });
   }
 
   private loginTo(vm: VmResource, { access }: MachineArgs, host: Hypervisor<Placement>): pulumi.Output<Login> {
@@ -142,17 +168,25 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
   }
 
   private commandFor({ access }: MachineArgs, host: Hypervisor<Placement>): pulumi.Output<string> {
-    // The command holds the jump host's name, and none of its credentials.
-    const route = pulumi.unsecret(
-      host.connection.apply(({ ssh }) => ({ host: ssh?.host, port: ssh?.port, user: ssh?.user })),
-    );
-    const uri = pulumi.unsecret(host.connection.apply((connection) => connection.uri));
     return pulumi
-      .all([this.address, resolved<string>(access.user), uri, route])
-      .apply(([address, user, uri, ssh]) =>
-        sshCommand(guestLogin(this.primary, address, { uri, ssh }, { user, hostKey: "", privateKey: undefined })),
+      .all([this.address, access.user, routeTo(host)])
+      .apply(([address, user, route]) =>
+        sshCommand(guestLogin(this.primary, address, route, { user, hostKey: "", privateKey: undefined })),
       );
   }
+}
+
+const routes = new WeakMap<object, pulumi.Output<HostConnection>>();
+
+/** How to reach a host as a jump host: its name, and none of its credentials. */
+function routeTo(host: Hypervisor<unknown>): pulumi.Output<HostConnection> {
+  const route =
+    routes.get(host) ??
+    pulumi.unsecret(
+      host.connection.apply(({ uri, ssh }) => ({ uri, ssh: { host: ssh?.host, port: ssh?.port, user: ssh?.user } })),
+    );
+  routes.set(host, route);
+  return route;
 }
 
 type ChildOptions = pulumi.CustomResourceOptions & { readonly provider: pulumi.ProviderResource };

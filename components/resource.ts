@@ -33,7 +33,9 @@ export function declareResource<Inputs, Outputs>(
   { type, name, inputs, outputs }: Declaration<Inputs, Outputs>,
   options: pulumi.CustomResourceOptions & { readonly provider: pulumi.ProviderResource },
 ): pulumi.CustomResource & OutputsOf<Outputs> {
-  const properties = { ...inputs, ...Object.fromEntries(outputs.map((key) => [key, undefined])) };
+  // The SDK makes an `Output` of every key, which adds up in a large stack.
+  const given = Object.entries(inputs).filter(([, value]) => value !== undefined);
+  const properties = Object.fromEntries([...given, ...outputs.map((key) => [key, undefined])]) as pulumi.Inputs;
   const resource = new PluginResource(type, name, properties, { deleteBeforeReplace: true, ...options });
   return resource as PluginResource & OutputsOf<Outputs>;
 }

@@ -1,6 +1,6 @@
 import type { HostConnection, SshOptions } from "../../core/connection";
 import { UserError } from "../../core/errors";
-import { KVM_POOL, type KvmPlacement, type PoolInputs, type PoolOutputs } from "../../core/resources/kvm";
+import { KVM_POOL, type KvmPlacement, type OnPool, type PoolInputs, type PoolOutputs } from "../../core/resources/kvm";
 import type { Deployment } from "../deployment";
 import type { Hypervisor } from "../machine";
 import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
@@ -27,7 +27,8 @@ export class KvmHost extends pulumi.ComponentResource implements Hypervisor<KvmP
   readonly connection: pulumi.Output<HostConnection>;
   /** Nothing on a lost host. It sweeps up our leftovers when it goes, so all else on the host depends on it. */
   readonly pool: (pulumi.CustomResource & OutputsOf<PoolOutputs>) | undefined;
-  private readonly emulate: boolean | undefined;
+  readonly sharedInputs: InputsOf<OnPool> | undefined;
+  private readonly place: pulumi.Output<KvmPlacement> | undefined;
 
   constructor(
     readonly name: string,
@@ -39,20 +40,23 @@ export class KvmHost extends pulumi.ComponentResource implements Hypervisor<KvmP
     this.deployment = args.deployment;
     this.connection = resolved<HostConnection>({ name, uri, ssh });
     this.provider = new KeelsonProvider(name, { name, uri, ssh, lost }, { parent: this });
-    this.emulate = args.emulate;
     this.pool = lost ? undefined : this.declarePool(args);
+    this.place = this.pool && resolved<KvmPlacement>({ folder: this.pool.folder, emulate: args.emulate });
+    this.sharedInputs = this.pool && {
+      pool: resolved<PoolOutputs>({ folder: this.pool.folder, claim: this.pool.claim }),
+    };
     this.registerOutputs();
   }
 
   get placement(): pulumi.Output<KvmPlacement> {
-    if (!this.pool) throw new UserError(`${this.name} is marked lost, so nothing can be put on it.`);
-    return resolved<KvmPlacement>({ folder: this.pool.folder, emulate: this.emulate });
+    if (!this.place) throw new UserError(`${this.name} is marked lost, so nothing can be put on it.`);
+    return this.place;
   }
 
   private declarePool({ deployment: { deploymentId }, poolPath }: KvmHostArgs): KvmHost["pool"] {
     const { name, provider } = this;
     return declareResource<PoolInputs, PoolOutputs>(
-      { type: KVM_POOL, name, inputs: { deploymentId, host: name, path: poolPath }, outputs: ["folder"] },
+      { type: KVM_POOL, name, inputs: { deploymentId, host: name, path: poolPath }, outputs: ["folder", "claim"] },
       // Its delete sweeps the host, and holds back only if its replacement is there already.
       { parent: this, provider, deleteBeforeReplace: false },
     );

@@ -20,6 +20,7 @@ export class KvmImage extends pulumi.ComponentResource {
     super("keelson:kvm:KvmImage", `${host.name}/${name}`, {}, { parent: host, ...options });
     const { deployment, placement, provider } = host;
     const inputs = {
+      ...host.sharedInputs,
       deploymentId: deployment.deploymentId,
       host: host.name,
       folder: placement.folder,

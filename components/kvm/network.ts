@@ -41,6 +41,7 @@ export class KvmNetwork extends pulumi.ComponentResource {
     if (args.mode === "existing") return resolved<KvmAttachment>({ kind: "bridge", bridge: args.bridge });
     const { host, mode, subnet, hostAddress, mtu, adopt } = args;
     const inputs = {
+      ...host.sharedInputs,
       deploymentId: host.deployment.deploymentId,
       name: this.name,
       mode,

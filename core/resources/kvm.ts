@@ -27,6 +27,11 @@ export interface PoolOutputs {
   readonly claim: string;
 }
 
+/** An input of every other resource on a KVM host. A change of it alone is no change. */
+export interface OnPool {
+  readonly pool: PoolOutputs;
+}
+
 export interface BaseImageInputs {
   readonly deploymentId: string;
   readonly host: string;

@@ -7,9 +7,10 @@ import type { BaseImageInputs, BaseImageOutputs } from "../../core/resources/kvm
 import { formatBytes } from "../../core/sizes";
 import { requireKvmImage } from "../images/inspect";
 import type { Context } from "../plugin/context";
-import type { Attempt, ResourceType } from "../plugin/resource";
+import type { Attempt } from "../plugin/resource";
 import { locked } from "./lock";
 import { claimsAmong, Pool, sharedStorage } from "./pool";
+import { onPool } from "./pool-claim";
 import { collectBases } from "./sweep";
 import { Virsh } from "./virsh";
 
@@ -17,7 +18,7 @@ const images = lazy<typeof import("../images/obtain")>(__filename, "../images/ob
 const PROGRESS_MS = 2000;
 
 /** A base image in a pool. It is stored by digest, so a moving URL never changes what disks are built on. */
-export const baseImage: ResourceType<BaseImageInputs, BaseImageOutputs> = {
+export const baseImage = onPool<BaseImageInputs, BaseImageOutputs>({
   outputs: { path: "plain" },
   preview: ({ news: { folder, image } }) => ({ path: folder && image && `${folder}/${baseVolume(image.digest)}` }),
   create: (inputs, attempt) => provide(inputs, attempt),
@@ -35,7 +36,7 @@ export const baseImage: ResourceType<BaseImageInputs, BaseImageOutputs> = {
       const pool = await Pool.find(context, olds.folder);
       if (pool?.facts.active) await dropClaims(context, pool, olds);
     }),
-};
+});
 
 function changingStorage<Result>(context: Context, step: string, work: () => Promise<Result>): Promise<Result> {
   return locked(context, () => sharedStorage(context).run(() => context.step(step, work)));

@@ -28,6 +28,9 @@ const LONGEST_SOCKET_PATH = 103;
 
 const bases = perHost(() => new Map<string, Promise<VolumeFacts[]>>());
 
+/** The architectures whose emulation this run has warned of. */
+const warnedOf = perHost(() => new Set<string>());
+
 async function baseFacts(context: Context, pool: Pool, base: string): Promise<VolumeFacts> {
   const asked = bases(context).get(base) ?? pool.describe([basename(base)]);
   bases(context).set(base, asked);
@@ -47,8 +50,12 @@ export async function preflight(context: Context, plan: KvmPlan, base: string | 
   }
   if (base === undefined) return;
 
-  if (acceleratorFor(facts, plan.arch, plan.placement.emulate) === "qemu" && plan.placement.emulate !== true) {
-    context.warn(`${context.config.name} cannot use KVM for ${plan.arch}, so this machine is emulated, which is slow.`);
+  const emulated = acceleratorFor(facts, plan.arch, plan.placement.emulate) === "qemu";
+  if (emulated && plan.placement.emulate !== true && !warnedOf(context).has(plan.arch)) {
+    warnedOf(context).add(plan.arch);
+    context.warn(
+      `${context.config.name} cannot use KVM for ${plan.arch}, so its machines are emulated, which is slow.`,
+    );
   }
   const pool = await Pool.open(context, plan.placement.folder);
   pool.requireSpace(LEAST_FREE_BYTES);

@@ -5,11 +5,12 @@ import { claimVolume, dataVolume, diskSerial } from "../../core/libvirt/volumes"
 import type { KvmPlacement } from "../../core/resources/kvm";
 import type { DiskInputs } from "../../core/resources/machine";
 import { MIB } from "../../core/sizes";
-import { diskResource } from "../machines/disk";
+import { type DiskDriver, diskResource } from "../machines/disk";
 import type { Context } from "../plugin/context";
 import { allDomains, usesPath } from "./domains";
 import { locked } from "./lock";
 import { Pool } from "./pool";
+import { onPool } from "./pool-claim";
 import { Virsh } from "./virsh";
 
 type Inputs = DiskInputs<KvmPlacement>;
@@ -30,7 +31,7 @@ async function refuseIfShared(context: Context, inputs: Inputs, path: string): P
   if (other) throw new UserError(`${path} is attached to the VM ${other.name}.`);
 }
 
-export const dataDisk = diskResource<KvmPlacement>({
+const driver: DiskDriver<KvmPlacement> = {
   locked,
 
   locate({ deploymentId, machine, name, adopt, placement }) {
@@ -72,4 +73,6 @@ export const dataDisk = diskResource<KvmPlacement>({
       const doomed = [volume, discardClaim(inputs, volume)].filter((name) => volumes.includes(name));
       await new Virsh(context).sequence(doomed.map((name) => pool.deletions([name])));
     }),
-});
+};
+
+export const dataDisk = onPool(diskResource(driver));

@@ -15,6 +15,7 @@ import { buildDomain, type KvmPlan, preflight, removeDomain } from "./build-doma
 import { findDomain, type SeenDomain } from "./inspect-domain";
 import { locked } from "./lock";
 import { Pool } from "./pool";
+import { onPool } from "./pool-claim";
 import { type Command, lines, Virsh } from "./virsh";
 
 export const SHUTDOWN_SECONDS = 180;
@@ -68,7 +69,7 @@ export const driver: Driver<KvmPlacement, KvmAttachment, SeenDomain> = {
   explainSilence,
 };
 
-export const domain = machineResource(driver);
+export const domain = onPool(machineResource(driver));
 
 /** The disks that are smaller than planned. One that someone has grown by hand is left alone. */
 function undersized(plan: KvmPlan, seen: SeenDomain): { key: "diskMiB" | "dataDisks"; grow: Command }[] {

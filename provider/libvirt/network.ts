@@ -7,16 +7,17 @@ import { describeOwner } from "../../core/owner-mark";
 import type { NetworkInputs, NetworkOutputs } from "../../core/resources/kvm";
 import { formatXml } from "../../core/xml";
 import type { Context } from "../plugin/context";
-import type { Attempt, ResourceType } from "../plugin/resource";
+import type { Attempt } from "../plugin/resource";
 import { allDomains, usesNetwork } from "./domains";
 import { locked } from "./lock";
 import { allNetworks, type Network, removalOfNetwork } from "./networks";
+import { onPool } from "./pool-claim";
 import { Virsh } from "./virsh";
 
 const FIXED = { mode: "mode", subnet: "subnet", hostAddress: "gateway", mtu: "mtu" } as const;
 
 /** A NAT or isolated network on one host. */
-export const virtualNetwork: ResourceType<NetworkInputs, NetworkOutputs> = {
+export const virtualNetwork = onPool<NetworkInputs, NetworkOutputs>({
   outputs: { networkName: "plain", uuid: "plain", nonce: "plain" },
 
   diff({ olds, changed, unknown }) {
@@ -43,7 +44,7 @@ export const virtualNetwork: ResourceType<NetworkInputs, NetworkOutputs> = {
 
   delete: (olds, context) =>
     locked(context, () => context.step(`remove the network ${olds.name}`, () => remove(olds, context))),
-};
+});
 
 async function find(context: Context, name: string): Promise<Network | undefined> {
   return (await allNetworks(new Virsh(context), name))[0];

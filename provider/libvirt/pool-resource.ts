@@ -1,27 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { parseLibvirtUri } from "../../core/connection";
 import { UserError } from "../../core/errors";
+import { markOf } from "../../core/libvirt/mark";
 import { claimVolume, SESSION_POOL_FOLDER, SYSTEM_POOL_FOLDER } from "../../core/libvirt/volumes";
-import { digestOf, stableUuid } from "../../core/names";
-import { script } from "../../core/quoting";
+import { digestOf } from "../../core/names";
 import type { PoolInputs, PoolOutputs } from "../../core/resources/kvm";
-import { createXml, formatXml, tag } from "../../core/xml";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
+import { allDomains } from "./domains";
 import { hostFacts } from "./host-facts";
 import { locked } from "./lock";
 import { claimsAmong, Pool, sharedStorage } from "./pool";
+import { folderExists, isOurs, placeClaim, poolUuid, runningPool } from "./pool-claim";
 import { sweep } from "./sweep";
 import { Virsh } from "./virsh";
-
-/** Pools have no metadata, so the UUID is the mark. It also records whether the folder was there before us. */
-function poolUuid(folder: string, origin: "made" | "found"): string {
-  return stableUuid("pool", folder, origin);
-}
-
-function isOurs({ facts: { uuid, folder } }: Pool): boolean {
-  return [poolUuid(folder, "made"), poolUuid(folder, "found")].includes(uuid);
-}
 
 /** A host's storage pool. Stacks share it; the last to leave removes it, if Keelson made it and it is empty. */
 export const poolResource: ResourceType<PoolInputs, PoolOutputs> = {
@@ -35,14 +27,18 @@ export const poolResource: ResourceType<PoolInputs, PoolOutputs> = {
   preview: ({ news, unknown }, olds, context) =>
     olds ?? { folder: unknown.has("path") ? undefined : (news.path ?? systemFolder(context)) },
 
-  create: (inputs, attempt) => locked(attempt, () => ensure(inputs, attempt)),
-  update: (inputs, olds, attempt) => locked(attempt, () => ensure(inputs, attempt, olds)),
+  create: (inputs, attempt) => locked(attempt, () => attempt.step("look for the pool", () => enter(inputs, attempt))),
 
+  async update(_inputs, { folder, claim }, attempt) {
+    await locked(attempt, () => attempt.step("prepare the pool", () => placeClaim(attempt, { folder, claim })));
+    return { folder, claim };
+  },
+
+  // A pool that was removed by hand stays in the state: its folder may still hold our disks.
   read: (olds, context) =>
     context.step("read the pool", async () => {
-      const pool = await Pool.find(context, olds.folder);
-      // A pool that was removed by hand stays in the state: its folder may still hold our disks.
-      return pool?.facts.active && (await pool.volumes()).includes(olds.claim) ? {} : { ready: false };
+      const found = await look(context, olds.folder, olds.deploymentId);
+      return found === "unused" || found.includes(olds.claim) ? {} : { ready: false };
     }),
 
   delete: (olds, context) =>
@@ -55,62 +51,30 @@ function systemFolder({ config }: Context): string | undefined {
   return parseLibvirtUri(config.uri ?? "qemu:///system").scope === "system" ? SYSTEM_POOL_FOLDER : undefined;
 }
 
-function ensure(inputs: PoolInputs, attempt: Attempt<PoolOutputs>, olds?: PoolOutputs): Promise<PoolOutputs> {
-  return attempt.step("prepare the pool", async () => {
-    // Machines need these facts next, so they are fetched meanwhile.
-    const facts = hostFacts(attempt);
-    const folder =
-      olds?.folder ?? inputs.path ?? systemFolder(attempt) ?? `${(await facts).home}/${SESSION_POOL_FOLDER}`;
-    const mine = {
-      deployment: inputs.deploymentId,
-      kind: "pool",
-      subject: digestOf(inputs.host).slice(0, 12),
-    } as const;
-    const claim = olds?.claim ?? claimVolume({ ...mine, holder: randomBytes(4).toString("hex") });
-
-    const found = await Pool.find(attempt, folder, true);
-    attempt.checkpoint({ folder, claim });
-    const pool = found?.facts.active ? found : await startPool(attempt, folder, found);
-    const held = claimsAmong(await pool.volumes()).filter(
-      ({ deployment, kind, subject }) =>
-        deployment === mine.deployment && kind === mine.kind && subject === mine.subject,
-    );
-    const volumes = held.map(({ volume }) => volume);
-    const create = { commands: volumes.includes(claim) ? [] : [pool.createEmpty(claim)] };
-    await new Virsh(attempt).sequence([create, pool.deletions(volumes.filter((volume) => volume !== claim))]);
-    return { folder, claim };
-  });
-}
-
-async function folderExists(context: Context, folder: string): Promise<boolean> {
-  return (await context.host.run(script('[ -d "$1" ]', folder))).code === 0;
-}
-
-async function startPool(context: Context, folder: string, found: Pool | undefined): Promise<Pool> {
-  if (found && !isOurs(found)) {
-    throw new UserError(`the pool ${found.facts.name} is not running. Start it: virsh pool-start ${found.facts.uuid}`);
+/** The deployment's volumes in a pool, unless there is no sign that it has used the pool. A stopped pool lists none. */
+async function look(context: Context, folder: string, deployment: string): Promise<readonly string[] | "unused"> {
+  const pool = await Pool.find(context, folder);
+  if (!pool) {
+    const domains = await allDomains(new Virsh(context));
+    return domains.some(({ definition }) => markOf(definition)?.deployment === deployment) ? [] : "unused";
   }
-  const existed = found || (await folderExists(context, folder));
-  const uuid = found?.facts.uuid ?? poolUuid(folder, existed ? "found" : "made");
-  const name = tag("name", {}, `keelson-${digestOf(folder).slice(0, 8)}`);
-  const definition = tag(
-    "pool",
-    { type: "dir" },
-    name,
-    tag("uuid", {}, uuid),
-    tag("target", {}, tag("path", {}, folder)),
-  );
-  const build = uuid === poolUuid(folder, "made") ? ["--build"] : [];
-  await new Virsh(context).sequence([
-    { commands: found ? [] : [["pool-define", "/dev/stdin"]], xml: formatXml(createXml(definition)) },
-    {
-      commands: [
-        ["pool-autostart", uuid],
-        ["pool-start", uuid, ...build],
-      ],
-    },
-  ]);
-  return Pool.open(context, folder, true);
+  if (!pool.facts.active) return [];
+  const ours = (await pool.volumes()).filter((volume) => volume.startsWith(`keelson-${deployment}`));
+  return ours.length > 0 ? ours : "unused";
+}
+
+/** Changes nothing on a host that is new to the deployment: see `onPool`. */
+async function enter({ deploymentId, host, path }: PoolInputs, attempt: Attempt<PoolOutputs>): Promise<PoolOutputs> {
+  // Machines need these facts next, so they are fetched meanwhile.
+  const facts = hostFacts(attempt);
+  const folder = path ?? systemFolder(attempt) ?? `${(await facts).home}/${SESSION_POOL_FOLDER}`;
+  const [subject, holder] = [digestOf(host).slice(0, 12), randomBytes(4).toString("hex")];
+  const outputs = { folder, claim: claimVolume({ deployment: deploymentId, kind: "pool", subject, holder }) };
+  if ((await look(attempt, folder, deploymentId)) === "unused") return outputs;
+  // The entry that this one replaces is deleted next, and must find the claim, or it would sweep the machines away.
+  attempt.checkpoint(outputs);
+  await placeClaim(attempt, outputs);
+  return outputs;
 }
 
 async function leave({ deploymentId, folder, claim }: PoolInputs & PoolOutputs, context: Context): Promise<void> {
@@ -118,7 +82,7 @@ async function leave({ deploymentId, folder, claim }: PoolInputs & PoolOutputs, 
   const found = await Pool.find(context, folder, true);
   if (!found) return;
   const stopped = !found.facts.active && (await folderExists(context, folder));
-  const pool = stopped ? await startPool(context, folder, found) : found;
+  const pool = stopped ? await runningPool(context, folder) : found;
   if (pool.facts.active) {
     const claims = claimsAmong(await pool.volumes()).filter(
       (held) => held.kind === "pool" && held.deployment === deploymentId,

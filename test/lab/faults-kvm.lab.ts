@@ -34,8 +34,6 @@ describe("KVM when any run of virsh fails, loses its answer, or is the plugin's 
     const { runs, error } = await stack.disturbed(at, kind, () => stack.up(to));
     assert.ok(at > 0 || error === undefined, error);
     if (recover) await stack.up(to);
-    // A known limit: until the state has the pool, a destroy has nothing to call on this host.
-    else if (!stack.state.has("pool")) await stack.up({ pool: to.pool! });
     const reached = await outcome();
     await stack.destroy();
     assert.deepEqual(await holdings(rack), empty);

@@ -140,6 +140,36 @@ describe("a KVM host that has other tenants", () => {
     assert.deepEqual(await holdings(rack), empty);
   });
 
+  it("makes no pool until the state has the host and something needs one", async () => {
+    const [stack, program] = [new DrivenKvm(rack), await kvmProgram(image)];
+    await stack.up({ pool: program.pool! });
+    await stack.refresh();
+    assert.deepEqual([await stack.up({ pool: program.pool! }), await holdings(rack)], [[], empty]);
+
+    await stack.up(program);
+    assert.equal(await rack.run(`ls ${POOL} | grep -F .pool.`), stack.of("pool").claim);
+    await stack.destroy();
+    assert.deepEqual(await holdings(rack), empty);
+  });
+
+  it("keeps a machine when its host's entry is replaced after the pool was undefined by hand", async () => {
+    const [stack, { pool, ...rest }] = [new DrivenKvm(rack), await kvmProgram(image)];
+    await stack.up({ pool: pool!, ...rest });
+    const disks = () => rack.run(`virsh list --name; stat -c %i ${POOL}/*.qcow2`);
+    const was = await disks();
+    await rack.run("pool=$(virsh -q pool-list --name); virsh pool-destroy $pool; virsh pool-undefine $pool");
+    await stack.refresh();
+    assert.equal(stack.of("pool").ready, false);
+
+    stack.state.set("former", stack.state.get("pool")!);
+    stack.state.delete("pool");
+    assert.deepEqual(await stack.up({ pool: pool!, ...rest }), ["pool", "image", "former"]);
+    assert.equal(await disks(), was);
+    await stack.destroy();
+    await rack.run(["rmdir", POOL]);
+    assert.deepEqual(await holdings(rack), empty);
+  });
+
   it("keeps any text in a folder's or stack's name as text", async () => {
     const path = `/srv/a "b" 'c' $(touch ran) \`touch ran\` ; <d> & é \\ -x`;
     const stack = new DrivenKvm(rack, undefined, "-a.b_c");

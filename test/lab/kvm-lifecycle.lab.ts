@@ -51,7 +51,10 @@ describe("KVM machines through the real engine and libvirt", () => {
     assert.equal(root["backing-filename"], await volume("keelson-base-*.img"));
     assert.equal(await rack.run(`stat -c %a ${POOL}/*-one.seed.iso`), "600");
     assert.equal(files.requests.filter((request: any) => JSON.stringify(request).includes("cloud.qcow2")).length, 1);
-    assert.match(update.warnings.join(), /rack cannot use KVM for amd64, so this machine is emulated/);
+    assert.equal(
+      update.warnings.filter((text) => /rack cannot use KVM for amd64, so its machines are emulated/.test(text)).length,
+      1,
+    );
     assert.deepEqual((await project.outputs()).machines.two, {
       host: "rack",
       address: "198.51.100.5",

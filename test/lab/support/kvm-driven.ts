@@ -78,7 +78,8 @@ export async function kvmProgram(file: string, options: KvmProgram = {}): Promis
   const { deploymentId = "0123456789ab", path, machine = {}, network, disk, nic } = options;
   const common = { deploymentId, host: "rack" };
   const image = { source: { kind: "file", file }, digest: await digestOfFile(file) };
-  const placed = (of: any) => ({ ...common, placement: { folder: of("pool").folder, emulate: true } });
+  const onPool = (of: any) => ({ pool: { folder: of("pool").folder, claim: of("pool").claim } });
+  const placed = (of: any) => ({ ...common, ...onPool(of), placement: { folder: of("pool").folder, emulate: true } });
   const name = (machine as any).name ?? "web";
   const domain = (of: any) => ({
     ...{
@@ -103,8 +104,10 @@ export async function kvmProgram(file: string, options: KvmProgram = {}): Promis
   });
   return {
     pool: ["Pool", () => ({ ...common, path })],
-    image: ["BaseImage", (of) => ({ ...common, folder: of("pool").folder, name: "blank", image })],
-    ...(network && { back: ["VirtualNetwork", () => ({ deploymentId, name: "back", mode: "isolated", ...network })] }),
+    image: ["BaseImage", (of) => ({ ...common, ...onPool(of), folder: of("pool").folder, name: "blank", image })],
+    ...(network && {
+      back: ["VirtualNetwork", (of) => ({ deploymentId, ...onPool(of), name: "back", mode: "isolated", ...network })],
+    }),
     ...(disk && {
       data: ["DataDisk", (of) => ({ ...placed(of), machine: name, name: "data", sizeMiB: 64, retain: false, ...disk })],
     }),
