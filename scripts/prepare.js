@@ -16,6 +16,6 @@ if (existsSync(join(root, "tsconfig.build.json")) && !installingOwnDependencies)
     cwd: root,
     stdio: ["ignore", 2, 2],
   });
-  if (status === 0) void require("./bundle-check")(root);
+  if (status === 0) require("./bundle-check");
   process.exitCode = status ?? 1;
 }
