@@ -1,7 +1,8 @@
 import { UserError } from "../../core/errors";
-import { serviceDigest } from "../../core/k0s/service";
+import { K0S_TOKEN, serviceDigest } from "../../core/k0s/service";
 import { spentToken, tokenIdOf } from "../../core/k0s/tokens";
 import { upgradeRefusal } from "../../core/k0s/versions";
+import { sameValue } from "../../core/objects";
 import type { K0sNodeInputs } from "../../core/resources/k0s";
 import type { Context } from "../plugin/context";
 import { repoint, wantedApiServer } from "./api-server";
@@ -55,7 +56,9 @@ export class Join {
     }
     await this.revoke(mark, "until it works");
     if (!mark.joined) {
-      await installService(member, inputs, mark, spentToken(inputs.role));
+      // Only the service of a controller that started the cluster names no token file yet.
+      if (inputs.role === "worker") await member.writeFile(K0S_TOKEN, spentToken(inputs.role));
+      else await installService(member, inputs, mark, spentToken(inputs.role));
       mark = { ...mark, joined: true, service: serviceDigest(inputs), workloads: inputs.workloads };
     }
     await member.saveMark({ ...mark, tokenId: undefined });
@@ -107,9 +110,10 @@ export class Join {
     const founds = inputs.role === "controller" && this.mayFound();
     const prepared = await prepare(member, inputs, seen);
     const { nodeName, nonce, configSha256, tokenId } = earlier;
-    let mark = await member.saveMark({ ...member.newMark(nodeName, nonce), configSha256, tokenId });
+    let mark: K0sMark = { ...member.newMark(nodeName, nonce), configSha256, tokenId };
+    if (!sameValue(mark, earlier)) await member.saveMark(mark);
     await context.step(`install k0s on ${member.name}`, async () => {
-      await member.stop();
+      if (seen.role) await member.stop();
       mark = await activate(member, prepared, mark);
       if (seen.used) await member.reset();
     });

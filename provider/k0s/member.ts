@@ -12,6 +12,12 @@ export type ClusterName = Pick<K0sClusterInputs, "cluster" | "clusterId">;
 const CRASHES_TO_GIVE_UP = 5;
 const [LOG_LINES, LOG_WIDTH] = [5, 400];
 const WRITE_FILE = `set -e; mkdir -p ${K0S_FOLDER}; umask 077; cat > "$1.new"; sync "$1.new"; mv "$1.new" "$1"`;
+/** Reloading systemd is the dearest part of a join, and `enable` reloads it too, so neither is done needlessly. */
+const START = `has() { [ "$(systemctl show --property="$2" --value "$1")" = "$3" ]; }
+has "$1" LoadState loaded && has "$1" NeedDaemonReload no || systemctl daemon-reload
+systemctl reset-failed "$1"
+systemctl is-enabled --quiet "$1" || systemctl enable "$1" || exit
+systemctl start "$1"`;
 const IS_READY = `grep -qF "$1" ${K0S_MARK} && exec ${K0S_BINARY} kubectl get --raw=/readyz --request-timeout=20s`;
 
 /** One machine of a cluster, and what can be done on it as root. */
@@ -93,9 +99,7 @@ export class Member {
 
   /** systemctl, unlike `k0s start` and `k0s stop`, can be repeated, and copes with a unit that has failed. */
   async start(): Promise<void> {
-    await this.run(
-      script('systemctl daemon-reload; systemctl reset-failed "$1"; systemctl enable --now "$1"', this.unit),
-    );
+    await this.run(script(START, this.unit));
   }
 
   async stop(how: "for now" | "for good" = "for now"): Promise<void> {
