@@ -94,18 +94,21 @@ export async function buildDomain(
     agentPath: scope === "session" && Buffer.byteLength(agentPath) <= LONGEST_SOCKET_PATH ? agentPath : undefined,
   });
   const outdated = own.filter((volume) => volume !== names.root && volume !== names.console);
-  const upload = pool.upload(names.seed);
   const makeLog = own.includes(names.console) ? [] : [pool.createEmpty(names.console)];
+  const files = [...makeLog, ...pool.upload(names.seed).commands];
   const start = [...(autostart ? [["autostart", uuid]] : []), ...(power === "on" ? [["start", uuid]] : [])];
 
-  const groups: Group[] = [
-    ...(own.includes(names.root) ? [] : [pool.createDisk(names.root, plan.diskMiB * MIB, { path: base, format })]),
-    pool.deletions(outdated),
-    ...(seen ? [await foreignDeletions(context, seen, own), ...removalOf({ uuid, active: false })] : []),
-    { ...upload, commands: [...makeLog, ...upload.commands] },
-    { commands: [["define", "/dev/stdin"], ...start], xml },
-  ];
-  await new Virsh(context).sequence(groups, { stdin: seedImage(seed) });
+  const root: Group = own.includes(names.root)
+    ? { commands: [] }
+    : pool.createDisk(names.root, plan.diskMiB * MIB, { path: base, format });
+  const former = seen ? [await foreignDeletions(context, seen, own), ...removalOf({ uuid, active: false })] : [];
+  // Nothing is deleted until the new root disk is there. With nothing to delete, one process makes all the volumes.
+  const volumes =
+    seen || outdated.length > 0
+      ? [root, pool.deletions(outdated), ...former, { commands: files }]
+      : [{ ...root, commands: [...root.commands, ...files] }];
+  const domain = { commands: [["define", "/dev/stdin"], ...start], xml };
+  await new Virsh(context).sequence([...volumes, domain], { stdin: seedImage(seed) });
   if (seen) await sharedStorage(context).run(() => collectBases(context, pool));
 }
 

@@ -16,7 +16,7 @@ import { findDomain, type SeenDomain } from "./inspect-domain";
 import { locked } from "./lock";
 import { Pool } from "./pool";
 import { onPool } from "./pool-claim";
-import { type Command, lines, Virsh } from "./virsh";
+import { type Command, INPUT, lines, Virsh } from "./virsh";
 
 export const SHUTDOWN_SECONDS = 180;
 const CONSOLE_LINES = 15;
@@ -88,9 +88,9 @@ async function configure(context: Context, plan: KvmPlan, seen: SeenDomain): Pro
   setMark(definition, plan.mark);
   const autostart =
     seen.autostart === plan.autostart ? [] : [["autostart", seen.uuid, ...(plan.autostart ? [] : ["--disable"])]];
-  const commands = [["define", "/dev/stdin"], ...autostart, ...undersized(plan, seen).map(({ grow }) => grow)];
-  // On stdin, since a definition can hold a console's password.
-  await new Virsh(context).sequence([{ commands, takesInput: true }], { stdin: formatXml(definition) });
+  const commands = [["define", INPUT], ...autostart, ...undersized(plan, seen).map(({ grow }) => grow)];
+  // As input, since a definition can hold a console's password.
+  await new Virsh(context).sequence([{ commands }], { stdin: formatXml(definition) });
   if (seen.live) await driver.mark(context, plan, seen);
 }
 

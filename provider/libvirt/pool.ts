@@ -5,7 +5,7 @@ import { attributeAt, createXml, formatXml, parseXml, tag, textAt } from "../../
 import { Limiter, poll } from "../concurrency";
 import type { Context } from "../plugin/context";
 import { perHost } from "./per-host";
-import { type Command, fieldOf, type Group, lines, Virsh } from "./virsh";
+import { type Command, fieldOf, type Group, INPUT, lines, Virsh } from "./virsh";
 
 export interface PoolFacts {
   readonly name: string;
@@ -108,10 +108,7 @@ export class Pool {
   }
 
   upload(volume: string): Group {
-    return {
-      commands: [this.createEmpty(volume), this.on("vol-upload", volume, "--file", "/dev/stdin")],
-      takesInput: true,
-    };
+    return { commands: [this.createEmpty(volume), this.on("vol-upload", volume, "--file", INPUT)] };
   }
 
   deletions(volumes: readonly string[]): Group {
@@ -138,14 +135,12 @@ async function findPool(context: Context, folder: string): Promise<PoolFacts | u
   const definition = definitions.find((pool) => textAt(pool, "target/path")?.replace(/(.)\/+$/, "$1") === folder);
   if (!definition) return undefined;
   const [name = "", uuid = ""] = [textAt(definition, "name"), textAt(definition, "uuid")];
-  const info = (): Promise<string> => virsh.run(["pool-info", "--bytes", uuid]);
-  if (fieldOf(await info(), "State") !== "running") return { name, uuid, folder, active: false, freeBytes: 0 };
 
-  // A refresh is refused while anyone is making a volume, and stops a pool whose folder has gone.
+  // A refresh is refused by a stopped pool, and while anyone is making a volume. It stops a pool whose folder has gone.
   const wait = { what: `the pool ${name} to be read`, timeoutSeconds: 30, signal: context.signal };
   const state = await poll(wait, async () => {
     const refreshed = await virsh.ask(["pool-refresh", uuid]);
-    const answer = await info();
+    const answer = await virsh.run(["pool-info", "--bytes", uuid]);
     return (refreshed !== undefined || fieldOf(answer, "State") !== "running") && answer;
   });
   return {
@@ -153,6 +148,6 @@ async function findPool(context: Context, folder: string): Promise<PoolFacts | u
     uuid,
     folder,
     active: fieldOf(state, "State") === "running",
-    freeBytes: Number(fieldOf(state, "Available")),
+    freeBytes: Number(fieldOf(state, "Available") ?? 0),
   };
 }

@@ -7,11 +7,13 @@ import type { RunOptions, RunResult } from "../ssh/shell";
 
 export type Command = readonly string[];
 
-/** Commands for one virsh process, which goes on after a failure. `/dev/stdin` is `xml`, or else the run's input. */
+/** The file that holds the run's input, for the one group that names it. */
+export const INPUT = "/dev/fd/4";
+
+/** Commands for one virsh process, which goes on after a failure. `/dev/stdin` is `xml`. */
 export interface Group {
   readonly commands: readonly Command[];
   readonly xml?: string;
-  readonly takesInput?: boolean;
 }
 
 /**
@@ -31,12 +33,8 @@ error:"*) false ;; esac && return
   return 1
 }
 while [ $# -gt 0 ]; do
-  case $2 in
-    "") run "$1" </dev/null ;;
-    -) cat | run "$1" ;;
-    *) printf %s "$2" | run "$1" ;;
-  esac || exit 1
-  shift 2
+  "$3" | { printf %s "$2" | run "$1"; } 4<&0 || exit 1
+  shift 3
 done`;
 
 const NOT_FOUND = 127;
@@ -55,9 +53,10 @@ export class Virsh {
     const args = groups
       .filter(({ commands }) => commands.length > 0)
       // virsh splits a line of commands by the same rules of quoting as the shell.
-      .flatMap(({ commands, xml, takesInput }) => [
+      .flatMap(({ commands, xml = "" }) => [
         commands.map(shellCommand).join("; "),
-        xml ?? (takesInput ? "-" : ""),
+        xml,
+        commands.some((command) => command.includes(INPUT)) ? "cat" : "true",
       ]);
     if (args.length === 0) return "";
     const result = await this.context.host.run(script(SEQUENCE, local, ...args), options);
