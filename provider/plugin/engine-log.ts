@@ -4,15 +4,38 @@ import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import type { Severity } from "./context";
 
 const LOG_DEADLINE_MS = 5000;
+/** A step that is over sooner is not worth a call to the engine, nor a line in its display. */
+const PROGRESS_DELAY_MS = 30;
 
 /** Writes to Pulumi's display, in order, beside the resource that a message is about. */
 export class EngineLog {
   private client: EngineClient | undefined;
   private readonly queues = new Map<string, Promise<void>>();
+  private readonly progress = new Map<string, NodeJS.Timeout>();
 
   constructor(private readonly address: string) {}
 
   write(urn: string, severity: Severity, message: string): void {
+    if (severity !== "progress") return this.enqueue(urn, severity, message);
+    this.dropProgress(urn);
+    this.progress.set(
+      urn,
+      setTimeout(() => this.enqueue(urn, severity, message), PROGRESS_DELAY_MS),
+    );
+  }
+
+  /** Ends a call on the resource. Resolves when its messages have reached the engine. */
+  async sent(urn: string): Promise<void> {
+    this.dropProgress(urn);
+    await this.queues.get(urn);
+  }
+
+  private dropProgress(urn: string): void {
+    clearTimeout(this.progress.get(urn));
+    this.progress.delete(urn);
+  }
+
+  private enqueue(urn: string, severity: Severity, message: string): void {
     const request = new LogRequest()
       .setUrn(urn)
       .setMessage(message)
@@ -20,13 +43,8 @@ export class EngineLog {
       .setEphemeral(severity === "progress");
     this.queues.set(
       urn,
-      this.sent(urn).then(() => this.send(request)),
+      Promise.resolve(this.queues.get(urn)).then(() => this.send(request)),
     );
-  }
-
-  /** Resolves when the resource's messages so far have reached the engine. */
-  async sent(urn: string): Promise<void> {
-    await this.queues.get(urn);
   }
 
   /** A message that cannot be delivered is no reason to fail a change. */
