@@ -5,7 +5,7 @@ import { stringify } from "yaml";
 import { scratch } from "../lab/support";
 import { exampleConfig } from "../support/stacks";
 import { installedPackage } from "./installed";
-import { medians, ratio, seconds } from "./measure";
+import { medians, ratio, timed } from "./measure";
 
 /** examples/kvm-k0s.yaml with 49 workers, each written out. */
 export async function check() {
@@ -21,7 +21,7 @@ export async function check() {
   writeFileSync(file, stringify({ config }));
 
   const keelson = join(await installedPackage(), "bin", "keelson");
-  const node = (...args: string[]) => seconds(() => execFileSync(process.execPath, args));
+  const node = (...args: string[]) => timed(() => execFileSync(process.execPath, args));
   const { ours, bare } = await medians(21, { ours: () => node(keelson, "check", file), bare: () => node("-e", "0") });
   return [ratio("keelson check of 50 machines against node -e 0", ours, bare, 5)];
 }

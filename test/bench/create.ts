@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { blankImage, blankStack } from "../lab/support/kvm";
 import { installedProject, operate } from "./installed";
-import { medians, ratio, seconds } from "./measure";
+import { medians, ratio, timed } from "./measure";
 import { withRack } from "./rack";
 
 const COUNT = 50;
@@ -12,15 +12,15 @@ export const create = () =>
     const [image, project] = [await blankImage(), await installedProject({ on: rack.network.laptop })];
     project.configure(blankStack(rack.server, image, { vm: { count: COUNT } }));
     await rack.prepareByHand(image);
-    const timed = async (make: () => Promise<unknown>, remove: () => Promise<unknown>) => {
-      const taken = await seconds(make);
+    const once = async (make: () => Promise<unknown>, remove: () => Promise<unknown>) => {
+      const taken = await timed(make);
       assert.equal((await rack.server.virsh("list", "--name")).trim().split("\n").length, COUNT);
       await remove();
       return taken;
     };
     const { ours, byHand } = await medians(3, {
-      ours: () => timed(operate.bind(null, project, "up"), operate.bind(null, project, "destroy")),
-      byHand: () => timed(rack.byHand.bind(rack, COUNT, 64, 1), rack.removeByHand.bind(rack)),
+      ours: () => once(operate.bind(null, project, "up"), operate.bind(null, project, "destroy")),
+      byHand: () => once(rack.byHand.bind(rack, COUNT, 64, 1), rack.removeByHand.bind(rack)),
     });
     return [ratio(`${COUNT} machines against a virsh script`, ours, byHand, 1.2)];
   });

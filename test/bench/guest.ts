@@ -1,7 +1,7 @@
 import { eventually, guestImage } from "../lab/support";
 import { blankStack } from "../lab/support/kvm";
 import { installedProject, operate } from "./installed";
-import { medians, ratio, seconds } from "./measure";
+import { medians, ratio, timed } from "./measure";
 import { withRack } from "./rack";
 
 const UNKNOWN_HOST = ["-oStrictHostKeyChecking=no", "-oUserKnownHostsFile=/dev/null", "-oBatchMode=yes"];
@@ -20,14 +20,14 @@ export const guest = () =>
 
     const { ours, byHand } = await medians(1, {
       async ours() {
-        const taken = await seconds(() => deploy({ one: { memory: "1GiB", disk: "10GiB", wait: true, networks } }));
+        const taken = await timed(() => deploy({ one: { memory: "1GiB", disk: "10GiB", wait: true, networks } }));
         await deploy({});
         return taken;
       },
       async byHand() {
         const finished = "until [ -e /run/cloud-init/result.json ]; do sleep 1; done; echo yes";
         const logIn = () => rack.network.laptop.run(["ssh", ...UNKNOWN_HOST, "ops@192.0.2.151", finished]);
-        const taken = await seconds(() => rack.byHand(1, 1024, 10).then(() => eventually("a login", logIn, 600)));
+        const taken = await timed(() => rack.byHand(1, 1024, 10).then(() => eventually("a login", logIn, 600)));
         await rack.removeByHand();
         return taken;
       },

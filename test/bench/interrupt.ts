@@ -1,7 +1,7 @@
 import { createServer } from "node:net";
 import { blankImage, blankStack } from "../lab/support/kvm";
 import { installedProject } from "./installed";
-import { seconds } from "./measure";
+import { timed } from "./measure";
 import { withRack } from "./rack";
 
 /** From one SIGINT to the process group, as a terminal sends it, to the engine's exit. */
@@ -17,7 +17,7 @@ export const interrupt = () =>
       project.configure({ ...stack, "keelson:hosts": { rack: { kind: "kvm", uri } } });
       const running = project.start("up");
       await running.waitFor(waiting);
-      return { work, value: await seconds(() => running.kill("SIGINT")), unit: " s", limit: 5 };
+      return { work, value: (await timed(() => running.kill("SIGINT"))).elapsed, unit: " s", limit: 5 };
     }
     return [
       await stop("Ctrl-C while a host is silent", "qemu+ssh://ops@192.0.2.8/system", /connect and take/),

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+
 export interface Figure {
   readonly work: string;
   readonly value: number;
@@ -7,24 +9,47 @@ export interface Figure {
   readonly detail?: string;
 }
 
-export async function seconds(work: () => unknown) {
-  const began = performance.now();
+/** All in seconds. */
+export interface Timing {
+  readonly elapsed: number;
+  /** Processor time of the commands that the benchmark started and waited for: the engine, the program and plugins. */
+  readonly deployer: number;
+  /** All other processor time on this computer: the lab's servers and their guests. */
+  readonly hosts: number;
+}
+
+const TICKS_A_SECOND = 100;
+
+function now(): Timing {
+  const total = (fields: string[]) => fields.reduce((sum, field) => sum + Number(field), 0) / TICKS_A_SECOND;
+  const own = readFileSync("/proc/self/stat", "utf8").split(") ").at(-1)!.split(" ").slice(11, 15);
+  const [, user, nice, system, , , irq, softirq] = readFileSync("/proc/stat", "utf8").split(/\s+/, 8);
+  const busy = total([user!, nice!, system!, irq!, softirq!]);
+  return { elapsed: performance.now() / 1000, deployer: total(own.slice(2)), hosts: busy - total(own) };
+}
+
+export async function timed(work: () => unknown): Promise<Timing> {
+  const began = now();
   await work();
-  return (performance.now() - began) / 1000;
+  const { elapsed, deployer, hosts } = now();
+  return { elapsed: elapsed - began.elapsed, deployer: deployer - began.deployer, hosts: hosts - began.hosts };
 }
 
 /** The median of each measurement. They take turns, so that a busy moment weighs on all alike. */
-export async function medians<Name extends string>(rounds: number, measures: Record<Name, () => Promise<number>>) {
+export async function medians<Name extends string>(rounds: number, measures: Record<Name, () => Promise<Timing>>) {
   const names = Object.keys(measures) as Name[];
-  const samples = names.map((): number[] => []);
+  const samples = names.map((): Timing[] => []);
   for (let round = 0; round < rounds; round++) {
     for (const [index, name] of names.entries()) samples[index]!.push(await measures[name]());
   }
-  const middle = (values: number[]) => values.sort((a, b) => a - b)[Math.floor(values.length / 2)]!;
-  return Object.fromEntries(names.map((name, index) => [name, middle(samples[index]!)])) as Record<Name, number>;
+  const middle = (all: Timing[]) => all.sort((a, b) => a.elapsed - b.elapsed)[Math.floor(all.length / 2)]!;
+  return Object.fromEntries(names.map((name, index) => [name, middle(samples[index]!)])) as Record<Name, Timing>;
 }
 
-export function ratio(work: string, ours: number, theirs: number, limit?: number): Figure {
-  const detail = `${ours.toPrecision(3)} s against ${theirs.toPrecision(3)} s`;
-  return { work, value: ours / theirs, unit: "×", limit, detail };
+export function ratio(work: string, ours: Timing, theirs: Timing, limit?: number): Figure {
+  const times = `${ours.elapsed.toPrecision(3)} s against ${theirs.elapsed.toPrecision(3)} s`;
+  const spent = (side: "deployer" | "hosts") => `${ours[side].toFixed(1)} s against ${theirs[side].toFixed(1)} s`;
+  const profile = `; processor time of the deployer ${spent("deployer")}, and of the hosts ${spent("hosts")}`;
+  const detail = theirs.elapsed < 1 ? times : times + profile;
+  return { work, value: ours.elapsed / theirs.elapsed, unit: "×", limit, detail };
 }

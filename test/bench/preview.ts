@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Host, type LabProject, local } from "../lab/support";
 import { blankImage, blankStack } from "../lab/support/kvm";
 import { installedProject, operate } from "./installed";
-import { type Figure, medians, ratio, seconds } from "./measure";
+import { type Figure, medians, ratio, timed } from "./measure";
 import { type Rack, withRack } from "./rack";
 
 /** A deployed stack of machines that are off, so that they take no time from what is measured. */
@@ -17,7 +17,7 @@ async function deployed({ network, server }: Rack, count: number) {
 }
 
 const unchanged = (project: LabProject, operation: string) => () =>
-  seconds(() => operate(project, operation, "--expect-no-changes"));
+  timed(() => operate(project, operation, "--expect-no-changes"));
 
 export const preview = () =>
   withRack(async (rack) => {

@@ -1,6 +1,6 @@
 import { k0sStandIn, LabNetwork, Server } from "../lab/support";
 import { installedProject, operate } from "./installed";
-import { medians, ratio, seconds } from "./measure";
+import { medians, ratio, timed } from "./measure";
 
 /** Containers join the stand-in's cluster as `ssh:` machines. Each comes into the stack with the same `up`. */
 export async function workers() {
@@ -20,7 +20,7 @@ export async function workers() {
       });
       return operate(project, "up");
     };
-    const add = (count: number) => () => deploy(0).then(() => seconds(() => deploy(count)));
+    const add = (count: number) => () => deploy(0).then(() => timed(() => deploy(count)));
     const { one, ten } = await medians(3, { one: add(1), ten: add(10) });
     return [ratio("adding 10 k0s workers against adding one", ten, one, 2)];
   } finally {
