@@ -18,7 +18,7 @@ export const guest = () =>
     };
     await Promise.all([deploy({}), rack.prepareByHand(image)]);
 
-    const { ours, byHand } = await medians(1, {
+    const { ours, byHand } = await medians(3, {
       async ours() {
         const taken = await timed(() => deploy({ one: { memory: "1GiB", disk: "10GiB", wait: true, networks } }));
         await deploy({});

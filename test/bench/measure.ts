@@ -46,9 +46,12 @@ export async function medians<Name extends string>(rounds: number, measures: Rec
   return Object.fromEntries(names.map((name, index) => [name, middle(samples[index]!)])) as Record<Name, Timing>;
 }
 
+/** The kernel counts the whole and its parts in different ways, so a difference can fall just below zero. */
+const tenths = (seconds: number) => Math.max(0, seconds).toFixed(1);
+
 export function ratio(work: string, ours: Timing, theirs: Timing, limit?: number): Figure {
   const times = `${ours.elapsed.toPrecision(3)} s against ${theirs.elapsed.toPrecision(3)} s`;
-  const spent = (side: "deployer" | "hosts") => `${ours[side].toFixed(1)} s against ${theirs[side].toFixed(1)} s`;
+  const spent = (side: "deployer" | "hosts") => `${tenths(ours[side])} s against ${tenths(theirs[side])} s`;
   const profile = `; processor time of the deployer ${spent("deployer")}, and of the hosts ${spent("hosts")}`;
   const detail = theirs.elapsed < 1 ? times : times + profile;
   return { work, value: ours.elapsed / theirs.elapsed, unit: "×", limit, detail };

@@ -37,7 +37,7 @@ export const preview = () =>
 export const scale = () =>
   withRack(async (rack) => {
     const measure = (project: LabProject) =>
-      medians(1, { preview: unchanged(project, "preview"), refresh: unchanged(project, "refresh") });
+      medians(3, { preview: unchanged(project, "preview"), refresh: unchanged(project, "refresh") });
     const small = await measure(await deployed(rack, 50));
     const project = await deployed(rack, 500);
     const large = await measure(project);
