@@ -5,6 +5,7 @@ import type { SimulatedEsxi } from "../support/esxi";
 import { k0sStandIn, succeeded } from "./support";
 import { esxiWithContainers } from "./support/esxi-containers";
 import { K0sLab } from "./support/k0s-lab";
+import { recordState } from "./support/released-state";
 
 // The example's KVM machines move to ESXi. It loses its add-ons and data disks, which these stand-ins cannot take.
 describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", function () {
@@ -43,6 +44,7 @@ describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", 
     await assertWhole();
     assert.equal(await steps("worker-1"), "before k0s");
     assert.deepEqual(await lab.history(/^(found|join)/), ["found one", "join two", "join three"]);
+    await recordState(lab.project, "k0s-ha");
   });
 
   it("restarts members for more CPUs one at a time, workers after a drain", async () => {

@@ -19,7 +19,8 @@ describe("the state, stack file and lock file that a release stored", () => {
   for (const name of readdirSync(RELEASED_STATES)) {
     it(`${name} previews with no change and the same URNs, though no host is there`, async () => {
       const { files, state } = JSON.parse(readFileSync(join(RELEASED_STATES, name), "utf8"));
-      const project = await LabProject.create(name.startsWith("eks") ? await aws.projectOptions() : { on: host });
+      const offline = { on: host, plugins: { command: join(__dirname, "command") } };
+      const project = await LabProject.create(name.startsWith("eks") ? await aws.projectOptions() : offline);
       for (const [path, text] of Object.entries<string>(files)) project.write(path, text);
       await project.importState(state);
 

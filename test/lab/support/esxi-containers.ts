@@ -42,5 +42,6 @@ export async function esxiWithContainers(lab: K0sLab, address: string) {
     const { namespace } = lab.servers[esxi.guests.of(vm)!.hostname]!.host;
     execFileSync("sh", ["-c", 'kill -KILL $(ip netns pids "$0") 2>/dev/null || true', namespace]);
   });
-  return { esxi, login: { hostKey: esxi.sshd.hostKey.public, privateKeyFile: lab.project.write("key", key.private) } };
+  await lab.project.setSecret("esxKey", key.private);
+  return { esxi, login: { hostKey: esxi.sshd.hostKey.public, privateKey: { secret: "esxKey" } } };
 }
