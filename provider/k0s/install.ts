@@ -13,6 +13,7 @@ export const NEXT_BINARY = `${K0S_BINARY}.next`;
 export const NEXT_CONFIG = `${K0S_CONFIG}.next`;
 const BUNDLE = `${K0S_DATA}/images/keelson-bundle.tar`;
 const NEXT_BUNDLE = `${K0S_DATA}/keelson-bundle.next`;
+const KEEP_THEIRS = '[ ! -e "$1" ] || [ -e "$1.before-keelson" ] || cp -p "$1" "$1.before-keelson"';
 
 /** What is on a member, ready to take effect. */
 export interface Prepared {
@@ -69,13 +70,15 @@ async function sendBinary(member: Member, inputs: K0sMemberInputs, digest: strin
 export async function activate(member: Member, prepared: Prepared, mark: K0sMark): Promise<K0sMark> {
   const { binary, version, newBinary, config } = prepared;
   if (newBinary) await member.run(["mv", NEXT_BINARY, K0S_BINARY]);
-  if (config !== undefined) {
-    const keepTheirs = mark.configSha256
-      ? ""
-      : '[ ! -e "$2" ] || [ -e "$2.before-keelson" ] || cp -p "$2" "$2.before-keelson";';
-    await member.run(script(`${keepTheirs} mv "$1" "$2"`, NEXT_CONFIG, K0S_CONFIG));
-  }
   const configSha256 = config && createHash("sha256").update(config).digest("hex");
+  if (config !== undefined) {
+    if (!mark.configSha256) {
+      await member.run(script(KEEP_THEIRS, K0S_CONFIG));
+      // Before ours is in place, or the run after an interrupted one would keep that as theirs.
+      await member.saveMark({ ...mark, configSha256 });
+    }
+    await member.run(["mv", NEXT_CONFIG, K0S_CONFIG]);
+  }
   return member.saveMark({ ...mark, binary, version, configSha256 });
 }
 

@@ -87,6 +87,16 @@ describe("k0s under faults", () => {
     }
   });
 
+  it("does not keep its own k0s.yaml as the user's, when killed just after putting it in place", async () => {
+    const [clean, program] = [new DrivenK0s({ a, b, w }), await k0sProgram({ binary, controllers: [a] })];
+    await clean.up(program);
+    await clean.destroy();
+    const at = clean.commands.findIndex((command) => /mv.* \S+\.next \S+\/k0s\.yaml$/.test(command)) + 1;
+    assert.ok(at > 0);
+    const { reached } = await run([{}, program], { at, kind: "kill", recover: true });
+    assert.doesNotMatch(JSON.stringify(reached), /before-keelson/);
+  });
+
   for (const [name, programs] of Object.entries(phases)) {
     it(`finishes an interrupted ${name} at the next run, and destroy leaves nothing`, async () => {
       const phase = await programs();
