@@ -2,7 +2,15 @@ import { createHash } from "node:crypto";
 import { UserError } from "../../core/errors";
 import { renderK0sConfig } from "../../core/k0s/config";
 import { forArchitecture } from "../../core/k0s/release";
-import { installArguments, K0S_BINARY, K0S_CONFIG, K0S_DATA, K0S_TOKEN } from "../../core/k0s/service";
+import {
+  installArguments,
+  K0S_BINARY,
+  K0S_CONFIG,
+  K0S_DATA,
+  K0S_FOLDER,
+  K0S_MARK,
+  K0S_TOKEN,
+} from "../../core/k0s/service";
 import { script } from "../../core/quoting";
 import type { K0sClusterInputs, K0sMemberInputs } from "../../core/resources/k0s";
 import { localCopy, upload } from "./files";
@@ -13,6 +21,8 @@ export const NEXT_BINARY = `${K0S_BINARY}.next`;
 export const NEXT_CONFIG = `${K0S_CONFIG}.next`;
 const BUNDLE = `${K0S_DATA}/images/keelson-bundle.tar`;
 const NEXT_BUNDLE = `${K0S_DATA}/keelson-bundle.next`;
+/** The mark goes last, so that an interrupted delete can be repeated. */
+const OUR_FILES = [K0S_BINARY, NEXT_BINARY, K0S_CONFIG, NEXT_CONFIG, K0S_TOKEN, K0S_MARK];
 const KEEP_THEIRS = '[ ! -e "$1" ] || [ -e "$1.before-keelson" ] || cp -p "$1" "$1.before-keelson"';
 
 /** What is on a member, ready to take effect. */
@@ -111,4 +121,10 @@ export async function syncBundle(
     }
     return member.saveMark({ ...mark, bundle });
   });
+}
+
+/** Erases k0s, its data and our files. */
+export async function uninstall(member: Member): Promise<void> {
+  await member.reset();
+  await member.run(script(`rm -f -- "$@" && { rmdir ${K0S_FOLDER} 2>/dev/null || true; }`, ...OUR_FILES));
 }

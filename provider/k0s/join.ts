@@ -37,7 +37,8 @@ export class Join {
     const { member, inputs, plane } = this;
     const seen = await this.settled(first);
     const ours = member.owns(seen) ? seen.mark : undefined;
-    let mark = await member.saveMark({ ...(ours ?? member.newMark(seen.hostname)), nonce });
+    const fresh = { ...member.newMark(seen.hostname), provisional: this.joinedBefore ? undefined : true };
+    let mark = await member.saveMark({ ...(ours ?? fresh), nonce });
     if (inputs.role === "controller") {
       this.controllers = await surveyAll(plane.controllers);
       await plane.wake(this.controllers);
@@ -109,8 +110,8 @@ export class Join {
     const { context, member, inputs } = this;
     const founds = inputs.role === "controller" && this.mayFound();
     const prepared = await prepare(member, inputs, seen);
-    const { nodeName, nonce, configSha256, tokenId } = earlier;
-    let mark: K0sMark = { ...member.newMark(nodeName, nonce), configSha256, tokenId };
+    const { nodeName, nonce, configSha256, tokenId, provisional } = earlier;
+    let mark: K0sMark = { ...member.newMark(nodeName, nonce), configSha256, tokenId, provisional };
     if (!sameValue(mark, earlier)) await member.saveMark(mark);
     await context.step(`install k0s on ${member.name}`, async () => {
       if (seen.role) await member.stop();

@@ -12,7 +12,7 @@ import { ControlPlane, type Sighting, surveyAll } from "./control-plane";
 import { departuresFrom, seeOff } from "./departures";
 import { evictRebuilt } from "./evict";
 import { localCopy } from "./files";
-import { binaryFor } from "./install";
+import { binaryFor, uninstall } from "./install";
 import { Member } from "./member";
 import type { Survey } from "./survey";
 
@@ -29,8 +29,23 @@ export const k0sMembership: ResourceType<K0sMembershipInputs, K0sMembershipOutpu
   create: (inputs, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, undefined, context)),
   read: async () => ({}),
   update: (inputs, olds, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, olds, context)),
-  delete: async () => undefined,
+  delete: (olds, context) => context.step(`cluster ${olds.cluster}`, () => removeUnrecorded(olds, context)),
 };
+
+/**
+ * A run that is killed during a join leaves k0s on a machine, and no node in the state to take it off. A machine that
+ * we made takes it along when it goes. One that cannot be asked is its node's to report, and holds up no delete.
+ */
+async function removeUnrecorded(olds: State, context: Context): Promise<void> {
+  const existing = [...olds.controllers, ...olds.workers].filter(({ host, running }) => host === undefined && running);
+  const members = existing.map((facts) => new Member(context, olds, facts));
+  const surveys = await Promise.all(members.map((member) => member.survey().catch(() => undefined)));
+  context.signal.throwIfAborted();
+  for (const [index, member] of members.entries()) {
+    const seen = surveys[index];
+    if (seen?.mark?.provisional && member.owns(seen)) await uninstall(member);
+  }
+}
 
 async function reconcile(
   inputs: K0sMembershipInputs,

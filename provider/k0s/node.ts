@@ -1,13 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { UserError } from "../../core/errors";
-import { K0S_BINARY, K0S_CONFIG, K0S_FOLDER, K0S_MARK, K0S_TOKEN } from "../../core/k0s/service";
 import { changedSettings, fixedSettings } from "../../core/k0s/spec";
-import { script } from "../../core/quoting";
 import type { K0sNodeInputs, K0sNodeOutputs } from "../../core/resources/k0s";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { ConnectionError } from "../ssh/shell";
-import { NEXT_BINARY, NEXT_CONFIG } from "./install";
+import { uninstall } from "./install";
 import { Join } from "./join";
 import { ownNode } from "./kube-nodes";
 import { Member } from "./member";
@@ -25,8 +23,6 @@ const OWN_INPUTS: readonly (keyof K0sNodeInputs)[] = [
   "incarnation",
   "running",
 ];
-/** The mark goes last, so that an interrupted delete can be repeated. */
-const OUR_FILES = [K0S_BINARY, NEXT_BINARY, K0S_CONFIG, NEXT_CONFIG, K0S_TOKEN, K0S_MARK];
 
 /** A machine's place in its cluster: k0s is installed there, has joined, and runs. */
 export const k0sNode: ResourceType<K0sNodeInputs, K0sNodeOutputs> = {
@@ -104,6 +100,5 @@ async function remove(olds: State, context: Context): Promise<void> {
     );
   }
   if (!member.owns(seen) || seen.mark?.nonce !== olds.nonce) return;
-  await member.reset();
-  await member.run(script(`rm -f -- "$@" && { rmdir ${K0S_FOLDER} 2>/dev/null || true; }`, ...OUR_FILES));
+  await uninstall(member);
 }

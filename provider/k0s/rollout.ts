@@ -89,7 +89,8 @@ function converge(
     const apiServer = wantedApiServer(inputs, seen);
     let outputs = { installedVersion: seen.runningVersion ?? seen.version ?? "", apiServer: apiServer.address };
     attempt.checkpoint(outputs);
-    let mark = await syncBundle(member, inputs, seen, seen.mark);
+    const { provisional, ...recorded } = seen.mark;
+    let mark = await syncBundle(member, inputs, seen, provisional ? await member.saveMark(recorded) : recorded);
     // A kubelet behind node-local load balancing reads its kubeconfig's address only to find the others.
     const stranded = apiServer.moved && !fieldOf(inputs.spec, "network.nodeLocalLoadBalancing.enabled");
     if (reboot || stranded || needsRestart(inputs, seen, mark)) {

@@ -17,6 +17,8 @@ export interface K0sMark {
   readonly nodeName: string;
   readonly nonce?: string;
   readonly joined?: boolean;
+  /** The state may not know of this member: it is set from a first join until the rollout that follows it. */
+  readonly provisional?: boolean;
   /** A join token that has yet to be revoked. */
   readonly tokenId?: string;
   /** What the service was last seen healthy with. Missing while a restart is under way, and after adoption. */

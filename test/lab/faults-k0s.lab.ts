@@ -97,6 +97,16 @@ describe("k0s under faults", () => {
     assert.doesNotMatch(JSON.stringify(reached), /before-keelson/);
   });
 
+  it("spares the members that the state knows when the membership alone is deleted", async () => {
+    const [stack, program] = [new DrivenK0s({ a, b, w }), await small()];
+    await stack.up(program);
+    const before = await outcome();
+    const { membership, ...others } = program;
+    assert.deepEqual(await stack.up(others), ["membership"]);
+    assert.deepEqual(await outcome(), before);
+    await stack.destroy();
+  });
+
   for (const [name, programs] of Object.entries(phases)) {
     it(`finishes an interrupted ${name} at the next run, and destroy leaves nothing`, async () => {
       const phase = await programs();
