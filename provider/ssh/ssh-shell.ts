@@ -25,7 +25,8 @@ export class SshShell extends BaseShell {
   /** A server refuses a session beyond its limit, which counts closed ones for a moment. Nothing has run by then. */
   protected start(argv: readonly string[]): Promise<Session> {
     const wait = { what: `${this.label} to allow a session`, timeoutSeconds: CHANNEL_TIMEOUT_SECONDS };
-    const retries = (error: unknown): boolean => error instanceof ChannelRefused;
+    // A jump host's refusal to reach this machine arrives here too, and is final.
+    const retries = (error: unknown): boolean => error instanceof ChannelRefused && error.shell === this;
     return poll({ ...wait, signal: this.signal, intervalMs: REFUSED_PAUSE_MS, retries }, () => this.exec(argv));
   }
 
@@ -77,11 +78,14 @@ export class SshShell extends BaseShell {
         if (opened) resolve(opened);
         else reject(error);
       };
-      const failed = (reason: "timeout" | "unreachable", cause: string, Kind = ConnectionError): void =>
-        done(new Kind(reason, `${this.label} could not ${purpose}: ${cause}`));
+      const saying = (cause: string): string => `${this.label} could not ${purpose}: ${cause}`;
+      const failed = (reason: "timeout" | "unreachable", cause: string): void =>
+        done(new ConnectionError(reason, saying(cause)));
       // ssh2 gives a `reason` to a refusal to open the channel, and to no other error.
       const refused = (error: Error): void =>
-        failed("unreachable", error.message, "reason" in error ? ChannelRefused : ConnectionError);
+        "reason" in error
+          ? done(new ChannelRefused(this, saying(error.message)))
+          : failed("unreachable", error.message);
       const cancel = (): void => done(this.signal.reason);
       const timer = setTimeout(
         () => failed("timeout", `timed out after ${CHANNEL_TIMEOUT_SECONDS} s`),
@@ -109,7 +113,14 @@ export class SshShell extends BaseShell {
   }
 }
 
-class ChannelRefused extends ConnectionError {}
+class ChannelRefused extends ConnectionError {
+  constructor(
+    readonly shell: SshShell,
+    message: string,
+  ) {
+    super("unreachable", message);
+  }
+}
 
 export class PasswordRefused extends ConnectionError {
   constructor(who: string) {
