@@ -14,6 +14,16 @@ export function departuresFrom(before: readonly K0sRosterEntry[], now: readonly 
   return before.filter((old) => !now.some((entry) => keepsPlace(old, entry)));
 }
 
+/** Of those who depart, the ones whose machine leaves the cluster too, and is not lost. */
+export function takenOut(
+  { controllers, workers, lost }: K0sMembershipInputs,
+  departing: readonly K0sRosterEntry[],
+): K0sRosterEntry[] {
+  const stays = (old: K0sRosterEntry): boolean =>
+    [...controllers, ...workers].some((now) => now.machine === old.machine || now.incarnation === old.incarnation);
+  return departing.filter((old) => !stays(old) && !isLost(lost, old.machine, old.host));
+}
+
 /** Drains and evicts members through the controllers that stay. Their machines are deleted later. */
 export async function seeOff(
   plane: ControlPlane,

@@ -9,12 +9,13 @@ import type { ResourceType } from "../plugin/resource";
 import { adopt, nodeNameOf } from "./adopt";
 import { backupName, checkBackup, takeBackup } from "./backup";
 import { ControlPlane, type Sighting, surveyAll } from "./control-plane";
-import { departuresFrom, seeOff } from "./departures";
+import { departuresFrom, seeOff, takenOut } from "./departures";
 import { evictRebuilt } from "./evict";
 import { localCopy } from "./files";
-import { binaryFor, uninstall } from "./install";
+import { binaryFor } from "./install";
 import { Member } from "./member";
 import type { Survey } from "./survey";
+import { removeUnrecorded } from "./unrecorded";
 
 type State = K0sMembershipInputs & K0sMembershipOutputs;
 
@@ -29,23 +30,11 @@ export const k0sMembership: ResourceType<K0sMembershipInputs, K0sMembershipOutpu
   create: (inputs, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, undefined, context)),
   read: async () => ({}),
   update: (inputs, olds, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, olds, context)),
-  delete: (olds, context) => context.step(`cluster ${olds.cluster}`, () => removeUnrecorded(olds, context)),
+  delete: (olds, context) =>
+    context.step(`cluster ${olds.cluster}`, () =>
+      removeUnrecorded(context, olds, [...olds.controllers, ...olds.workers]),
+    ),
 };
-
-/**
- * A run that is killed during a join leaves k0s on a machine, and no node in the state to take it off. A machine that
- * we made takes it along when it goes. One that cannot be asked is its node's to report, and holds up no delete.
- */
-async function removeUnrecorded(olds: State, context: Context): Promise<void> {
-  const existing = [...olds.controllers, ...olds.workers].filter(({ host, running }) => host === undefined && running);
-  const members = existing.map((facts) => new Member(context, olds, facts));
-  const surveys = await Promise.all(members.map((member) => member.survey().catch(() => undefined)));
-  context.signal.throwIfAborted();
-  for (const [index, member] of members.entries()) {
-    const seen = surveys[index];
-    if (seen?.mark?.provisional && member.owns(seen)) await uninstall(member);
-  }
-}
 
 async function reconcile(
   inputs: K0sMembershipInputs,
@@ -72,12 +61,15 @@ async function reconcile(
     const upgrading = olds !== undefined && !sameValue(olds.binary, inputs.binary);
     refuseBlindChange(controllers, departing, upgrading);
     // With no cluster there is nothing to leave. If it is powered off, workers are seen off by a later run.
-    return { roster: controllers.every(({ seen }) => seen) ? roster : [...roster, ...departing] };
+    if (!controllers.every(({ seen }) => seen)) return { roster: [...roster, ...departing] };
+    await removeUnrecorded(context, inputs, takenOut(inputs, departing));
+    return { roster };
   }
   refuseMovedControllers(controllers, departing);
   await plane.wake(controllers);
   await evictRebuilt(plane, controllers);
   if (departing.length > 0) await seeOff(plane, inputs, departing);
+  await removeUnrecorded(context, inputs, takenOut(inputs, departing));
   await backUpBeforeUpgrade(plane, inputs, controllers);
   return { roster };
 }

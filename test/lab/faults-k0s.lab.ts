@@ -97,6 +97,31 @@ describe("k0s under faults", () => {
     assert.doesNotMatch(JSON.stringify(reached), /before-keelson/);
   });
 
+  it("takes k0s off a machine that is taken out of the cluster after its join was killed", async () => {
+    const alone = (controller: Server) => k0sProgram({ binary, controllers: [controller] });
+    const cases = [
+      { from: await alone(a), tried: await small(), to: await alone(a), left: w },
+      { from: {}, tried: await alone(a), to: await alone(b), left: a },
+    ];
+    for (const { from, tried, to, left } of cases) {
+      const clean = new DrivenK0s({ a, b, w });
+      await clean.up(from);
+      clean.commands.length = 0;
+      await clean.up(tried);
+      const at = clean.commands.findIndex((command) => command.includes("systemctl start")) + 1;
+      await clean.destroy();
+
+      const stack = new DrivenK0s({ a, b, w });
+      const files = () => left.run(`ls -d ${K0S_FILES} || true`);
+      await stack.up(from);
+      await stack.disturbed(at, "kill", () => stack.up(tried));
+      assert.notEqual(await files(), "");
+      await stack.up(to);
+      assert.equal(await files(), "");
+      await stack.destroy();
+    }
+  });
+
   it("spares the members that the state knows when the membership alone is deleted", async () => {
     const [stack, program] = [new DrivenK0s({ a, b, w }), await small()];
     await stack.up(program);
