@@ -35,3 +35,12 @@ export function sortedByKey<Value>(record: Readonly<Record<string, Value>>): Rec
 export function sameValue(a: unknown, b: unknown): boolean {
   return a === b || stableJson(a) === stableJson(b);
 }
+
+/** The value in a text, or nothing if it is not JSON. */
+export function parseJson(text: string | undefined): unknown {
+  try {
+    return JSON.parse(text ?? "");
+  } catch {
+    return undefined;
+  }
+}

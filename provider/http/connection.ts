@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { isIP, type Socket } from "node:net";
-import { connect, type ConnectionOptions as TlsOptions, rootCertificates } from "node:tls";
+import { connect, rootCertificates } from "node:tls";
 import { Client } from "undici";
 import { codeOf, messageOf } from "../../core/errors";
 import { dial, type Resolver } from "./dial";
@@ -13,10 +13,6 @@ export interface ConnectionOptions {
   readonly ca?: string;
   /** Default: the system's. */
   readonly resolver?: Resolver;
-  /** Overrides for the server's handshake, such as a client certificate. They never reach a proxy. */
-  readonly tls?: Pick<TlsOptions, "ca" | "cert" | "key" | "servername" | "rejectUnauthorized">;
-  /** Default: the environment's. */
-  readonly proxy?: URL;
 }
 
 /** A connection that is ready for one request, and how to word that request on it. */
@@ -29,10 +25,10 @@ export interface Connection {
 /** Connects to a URL's server, through a proxy where the environment names one. */
 export async function connectTo(url: URL, deadline: AbortSignal, options: ConnectionOptions): Promise<Connection> {
   const path = url.pathname + url.search;
-  const proxy = options.proxy ?? proxyFor(url);
+  const proxy = proxyFor(url);
   if (!proxy) return { client: clientOn(await open(url, deadline, options), url), path, headers: {} };
 
-  const toProxy = await open(proxy, deadline, { ...options, tls: undefined }).catch((error: unknown) => {
+  const toProxy = await open(proxy, deadline, options).catch((error: unknown) => {
     throw new LayerError("proxy", `${proxy.host}: ${messageOf(error)}`);
   });
   const authorization = authorizationIn(proxy);
@@ -97,14 +93,14 @@ async function secure(socket: Socket, url: URL, signal: AbortSignal, options: Co
   const host = hostOf(url);
   try {
     const servername = isIP(host) ? undefined : host;
-    const secured = connect({ socket, host, servername, ca: trusted(options.ca), ...options.tls });
+    const secured = connect({ socket, host, servername, ca: trusted(options.ca) });
     await once(secured, "secureConnect", { signal });
     return secured;
   } catch (error) {
     socket.destroy();
     if (signal.aborted) throw new LayerError("TLS", `${url.host} did not finish the handshake in time`);
     const untrusted = /SELF_SIGNED|UNABLE_TO_(GET|VERIFY)/.test(codeOf(error) ?? "");
-    const hint = untrusted && !options.tls ? ". To trust a private CA, name its PEM file in SSL_CERT_FILE" : "";
+    const hint = untrusted ? ". To trust a private CA, name its PEM file in SSL_CERT_FILE" : "";
     throw new LayerError("TLS", `${url.host}: ${messageOf(error).trim()}${hint}`);
   }
 }

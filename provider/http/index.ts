@@ -1,4 +1,4 @@
-export { basicAuthorization, connectTo, type ConnectionOptions } from "./connection";
+export { basicAuthorization } from "./connection";
 export { download, type DownloadOptions } from "./download";
 export { displayUrl, FetchError, StatusError, type Layer } from "./errors";
 export { fetchText, probe, type HttpOptions } from "./request";

@@ -3,6 +3,7 @@ import type { Markings } from "../../core/k0s/nodes";
 import { architectureOf } from "../../core/k0s/release";
 import { K0S_BINARY, K0S_CONFIG, K0S_DATA, K0S_MARK, KUBELET_CONFIG } from "../../core/k0s/service";
 import { fieldOf } from "../../core/k0s/spec";
+import { parseJson } from "../../core/objects";
 import type { K0sRole } from "../../core/resources/k0s";
 
 export const MARK_FORMAT = 1;
@@ -118,12 +119,4 @@ function parseMark(text: string | undefined): K0sMark | undefined {
   if (typeof mark?.clusterId !== "string") return undefined;
   if (mark.keelson > MARK_FORMAT) throw new UserError(`${K0S_MARK} was written by a newer Keelson. Upgrade Keelson`);
   return mark;
-}
-
-function parseJson(text: string | undefined): unknown {
-  try {
-    return JSON.parse(text ?? "");
-  } catch {
-    return undefined;
-  }
 }

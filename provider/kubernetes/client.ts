@@ -1,7 +1,8 @@
+import { once } from "node:events";
 import { messageOf, UserError } from "../../core/errors";
-import { activeContext, type KubeContext } from "../../core/kubernetes/kubeconfig";
-import { connectTo, type ConnectionOptions } from "../http";
-import { type Credentials, credentialsOf, fromBase64 } from "./credentials";
+import { activeContext } from "../../core/kubernetes/kubeconfig";
+import { parseJson } from "../../core/objects";
+import { type ApiAnswer, type ApiRequest, Transport } from "./transport";
 
 /** The API server refused a request. */
 export class ApiError extends UserError {
@@ -30,24 +31,24 @@ export interface Stored {
   readonly data?: Readonly<Record<string, string>>;
 }
 
-type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
-
-const CONNECT_MS = 12_000;
 /** Longer than the 30 s that the server may wait for a webhook. */
-const ANSWER_MS = 45_000;
-const RENEW_MS = 30_000;
+const ANSWER_SECONDS = 45;
+const HEADERS = { accept: "application/json", "content-type": "application/json", "user-agent": "keelson" };
 const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
-/** Just enough of a Kubernetes client for what Pulumi's provider cannot do. Every request has a deadline. */
+/** A cluster's API by its paths, for what Pulumi's provider cannot do. Every request has a deadline. */
 export class KubernetesClient {
-  private readonly context: KubeContext;
-  private credentials?: Promise<Credentials>;
+  private readonly server: string;
+  private readonly transport: Transport;
 
   constructor(
     kubeconfig: string,
     private readonly signal: AbortSignal,
+    private readonly answerSeconds = ANSWER_SECONDS,
   ) {
-    this.context = activeContext(kubeconfig);
+    const context = activeContext(kubeconfig);
+    this.server = new URL(context.cluster.server).origin;
+    this.transport = new Transport(context);
   }
 
   /** The object at an API path, or nothing if there is none. */
@@ -79,85 +80,48 @@ export class KubernetesClient {
     await this.request("DELETE", path, { preconditions: { uid } }).catch(ignoreStatus(404));
   }
 
+  /** What a path answers, as it is. */
+  text(path: string): Promise<string> {
+    return this.send({ method: "GET", path, headers: { ...HEADERS, accept: "*/*" } });
+  }
+
   async request<Result>(
-    method: Method,
+    method: ApiRequest["method"],
     path: string,
     body?: object,
     headers: Record<string, string> = {},
   ): Promise<Result> {
-    const { status, text } = await this.exchange(method, path, body && JSON.stringify(body), headers);
-    let answer: { message?: string } | undefined;
-    try {
-      answer = JSON.parse(text) as typeof answer;
-    } catch {
-      // Load balancers answer in plain text, and so does the server for a group that it does not have.
-    }
-    if (status < 300 && answer) return answer as Result;
-    if (status === 401) this.credentials = undefined;
-    throw new ApiError(
-      status,
-      `${this.context.cluster.server} answered ${status}: ${answer?.message ?? text.slice(0, 200).trim()}`,
-    );
+    const text = await this.send({ method, path, body: JSON.stringify(body), headers: { ...HEADERS, ...headers } });
+    const answer = parseJson(text);
+    if (answer === undefined) throw new Unreachable(`${this.server} answers, but not as a Kubernetes API does`);
+    return answer as Result;
   }
 
-  private async exchange(
-    method: Method,
-    apiPath: string,
-    body: string | undefined,
-    extra: Record<string, string>,
-  ): Promise<{ status: number; text: string }> {
-    const { cluster, user } = this.context;
-    const url = new URL(cluster.server.replace(/\/+$/, "") + apiPath);
+  private async send(request: ApiRequest): Promise<string> {
+    const { status, text } = await this.exchange(request);
+    if (status < 300) return text;
+    if (status === 401) this.transport.signOut();
+    // Load balancers answer in plain text, and so does the server for a group that it does not have.
+    const message = (parseJson(text) as { message?: string } | undefined)?.message ?? text.slice(0, 200).trim();
+    throw new ApiError(status, `${this.server} answered ${status}: ${message}`);
+  }
+
+  private async exchange(request: ApiRequest): Promise<ApiAnswer> {
     const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(), this.answerSeconds * 1000);
     const signal = AbortSignal.any([this.signal, deadline.signal]);
-    let timer: NodeJS.Timeout | undefined;
     try {
-      const credentials = await this.signIn();
-      timer = setTimeout(() => deadline.abort(), CONNECT_MS);
-      const { client, path, headers: routing } = await connectTo(url, signal, this.connection(credentials));
-      clearTimeout(timer);
-      timer = setTimeout(() => deadline.abort(new Error("connected, but got no answer in time")), ANSWER_MS);
-      const headers = {
-        accept: "application/json",
-        "content-type": "application/json",
-        "user-agent": "keelson",
-        authorization: credentials.authorization,
-        "impersonate-user": user.as,
-        "impersonate-group": user["as-groups"] ?? undefined,
-        ...extra,
-        ...routing,
-      };
-      try {
-        const response = await client.request({ method, path, headers, body, signal });
-        return { status: response.statusCode, text: await response.body.text() };
-      } finally {
-        await client.destroy();
-      }
+      // A credential plugin takes no signal.
+      const aborted = once(signal, "abort").then(() => Promise.reject(signal.reason));
+      return await Promise.race([this.transport.send(request, signal), aborted]);
     } catch (error) {
       this.signal.throwIfAborted();
-      throw new Unreachable(`Cannot reach the Kubernetes API at ${url.origin}: ${messageOf(error)}`);
+      const reason = signal.aborted ? `no answer in ${this.answerSeconds} s` : messageOf(error);
+      throw new Unreachable(`Cannot reach the Kubernetes API at ${this.server}: ${reason}`);
     } finally {
       clearTimeout(timer);
+      deadline.abort();
     }
-  }
-
-  private async signIn(): Promise<Credentials> {
-    const held = this.credentials;
-    const credentials = await held?.catch(() => undefined);
-    if (credentials && credentials.expiresAt > Date.now() + RENEW_MS) return credentials;
-    // Of the requests that find them stale together, only the first asks again.
-    if (this.credentials === held || !this.credentials) this.credentials = credentialsOf(this.context, this.signal);
-    return this.credentials;
-  }
-
-  private connection({ cert, key }: Credentials): ConnectionOptions {
-    const { cluster } = this.context;
-    const ca = fromBase64(cluster["certificate-authority-data"]);
-    const servername = cluster["tls-server-name"];
-    const proxy = cluster["proxy-url"] ? new URL(cluster["proxy-url"]) : undefined;
-    if (proxy && !/^https?:$/.test(proxy.protocol)) throw new UserError("its proxy-url must be an HTTP proxy");
-    const rejectUnauthorized = !cluster["insecure-skip-tls-verify"];
-    return { proxy, tls: { cert, key, rejectUnauthorized, ...(ca && { ca }), ...(servername && { servername }) } };
   }
 }
 

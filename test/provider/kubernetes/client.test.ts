@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import * as https from "node:https";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { KubernetesClient, Unreachable } from "../../../provider/kubernetes/client";
 import { isolatedDownloads, listen, serve, testCertificate } from "../../support/web";
 
@@ -70,8 +74,44 @@ describe("KubernetesClient", () => {
 
   it("sends no token to a server that it cannot verify", async () => {
     const { url, requests } = await echo();
-    await assert.rejects(clientFor(url, { token: "t" }, {}).get("/api"), /Cannot reach the Kubernetes API.*TLS/);
+    await assert.rejects(clientFor(url, { token: "t" }, {}).get("/api"), /Cannot reach the Kubernetes API.*certificate/);
     assert.equal(requests.length, 0);
+  });
+
+  it("reads a token file, and asks as another user with each group in a header of its own", async () => {
+    const { url } = await downloads.own(
+      serve(({ headersDistinct }, response) => response.end(JSON.stringify(headersDistinct)), { tls: true }),
+    );
+    const tokenFile = join(downloads.cache, "token");
+    writeFileSync(tokenFile, "from-a-file\n");
+    const seen: any = await clientFor(url, { tokenFile, as: "ops", "as-groups": ["a", "b"] }).get("/api");
+    assert.deepEqual(
+      [seen.authorization, seen["impersonate-user"], seen["impersonate-group"]],
+      [["Bearer from-a-file"], ["ops"], ["a", "b"]],
+    );
+  });
+
+  it("goes through the kubeconfig's proxy", async () => {
+    const { url, port } = await echo();
+    const tunnels: string[] = [];
+    const proxy = createServer().on("connect", (request, socket) => {
+      tunnels.push(request.url!);
+      socket.write("HTTP/1.1 200 OK\r\n\r\n");
+      pipeline(socket, connect(port, "127.0.0.1"), socket, () => {});
+    });
+    const cluster = {
+      "certificate-authority-data": btoa(testCertificate().cert),
+      "proxy-url": `http://127.0.0.1:${(await downloads.own(listen(proxy))).port}`,
+    };
+    assert.deepEqual(await clientFor(url, {}, cluster).get("/api"), { url: "/api" });
+    assert.deepEqual(tunnels, [new URL(url).host]);
+  });
+
+  it("loads the official client only for a request", () => {
+    const code = `require("./cli/deployed/status"); require("./provider/kubernetes/namespace");
+      console.log(Object.keys(require.cache).filter((path) => path.includes("client-node")).length)`;
+    const printed = execFileSync(process.execPath, ["--require", "./bin/typescript.js", "--eval", code]);
+    assert.equal(String(printed), "0\n");
   });
 
   it("tells absent from refused", async () => {
