@@ -10,9 +10,9 @@ const minutesPerFile = Number(process.env.KEELSON_LAB_MINUTES ?? 30);
 /** The tools that take long to install, by the calls that need them. */
 const slowTools = {
   pulumiCli: /\b(LabProject\.create|pulumiCli)\(/,
-  serverRoot: /\bServer\.start\(/,
+  serverRoot: /\b(Server|PodCluster)\.start\(/,
   guestImage: /\bguestImage\(/,
-  etcd: /\b(KubeApi\.start|etcd)\(/,
+  etcd: /\b((KubeApi|PodCluster)\.start|etcd)\(/,
   kubernetesProvider: /\bkubernetesProvider\(/,
 };
 

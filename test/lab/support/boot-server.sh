@@ -4,12 +4,22 @@
 root=$1 folder=$2 cgroup=$3
 shift 3
 
-# Two systemds in one cgroup would take each other's services for their own.
-for hierarchy in /sys/fs/cgroup /sys/fs/cgroup/systemd /sys/fs/cgroup/unified; do
+# Two systemds or kubelets in one cgroup would take each other's work for their own. Each server's cgroups lie beneath
+# the caller's, whose limits therefore still hold. The janitor reads their list.
+own=$(cat /proc/self/cgroup)
+while IFS=: read -r _ controllers path; do
+  hierarchy=/sys/fs/cgroup/${controllers#name=}
+  [ -e "$hierarchy/cgroup.procs" ] || hierarchy=$hierarchy/unified
   [ -e "$hierarchy/cgroup.procs" ] || continue
-  mkdir -p "$hierarchy/$cgroup"
-  echo $$ >"$hierarchy/$cgroup/cgroup.procs"
-done
+  echo "$hierarchy$path/$cgroup" >>"$folder/../cgroups"
+  mkdir -p "$hierarchy$path/$cgroup"
+  if [ "$controllers" = cpuset ]; then
+    for file in cpuset.cpus cpuset.mems; do cat "$hierarchy$path/$file" >"$hierarchy$path/$cgroup/$file"; done
+  fi
+  echo $$ >"$hierarchy$path/$cgroup/cgroup.procs"
+done <<END
+$own
+END
 
 mkdir -p "$folder/work" "$folder/root" /run/systemd
 mount -t overlay overlay -o "lowerdir=$root,upperdir=$folder/upper,workdir=$folder/work" "$folder/root"

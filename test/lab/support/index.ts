@@ -9,6 +9,7 @@ export { freePort, KubeApi } from "./kube-api";
 export { Host, LabNetwork } from "./network";
 export { type Command, eventually, local, Place, type Result, Running } from "./process";
 export { LabProject, type ProjectOptions, succeeded, type Update } from "./project";
+export { PodCluster } from "./pod-cluster";
 export { checkout, scratch } from "./scratch";
 export { Server } from "./server";
 export { serverRoot } from "./server-root";

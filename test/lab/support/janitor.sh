@@ -19,7 +19,7 @@ for _ in $(seq 100); do
 done
 
 for namespace in $namespaces; do ip netns delete "$namespace"; done
-for cgroup in /sys/fs/cgroup/"$run"-* /sys/fs/cgroup/*/"$run"-*; do
+grep -s "/$run-" "$folder/cgroups" | while read -r cgroup; do
   for _ in $(seq 50); do
     [ -d "$cgroup" ] || break
     find "$cgroup" -depth -type d -delete 2>/dev/null || sleep 0.1

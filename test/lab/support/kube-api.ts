@@ -16,6 +16,8 @@ export interface KubeApiOptions {
   readonly port?: number;
   /** Also runs the controller manager, without which namespaces never finish deleting and have no service account. */
   readonly controllers?: boolean;
+  /** Also runs the scheduler. */
+  readonly scheduler?: boolean;
   /** More DNS names for the server's certificate. */
   readonly names?: readonly string[];
   /** More bearer tokens, each to its user's name. All are administrators. */
@@ -24,7 +26,9 @@ export interface KubeApiOptions {
   readonly flags?: readonly string[];
 }
 
-/** A real etcd and kube-apiserver. There are no nodes, so no pod ever runs. */
+const ALONE = ["--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"];
+
+/** A real etcd and kube-apiserver. It has no nodes of its own: `PodCluster` adds them. */
 export class KubeApi {
   readonly dir = scratch("kube");
   readonly kubeconfigFile = join(this.dir, "kubeconfig");
@@ -52,6 +56,7 @@ export class KubeApi {
     await api.startEtcd(etcdBin);
     await api.startApiServer();
     if (options.controllers) await api.startControllers();
+    if (options.scheduler) api.launch(join(bin, "kube-scheduler"), ALONE);
     return api;
   }
 
@@ -141,7 +146,7 @@ export class KubeApi {
 
   private async startControllers() {
     const running = this.launch(join(this.bin, "kube-controller-manager"), [
-      ...["--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"],
+      ...ALONE,
       ...["--service-account-private-key-file=accounts.key", "--root-ca-file=tls.crt"],
       ...["--kube-api-qps=500", "--kube-api-burst=1000", `--flex-volume-plugin-dir=${this.dir}/volumes`],
     ]);

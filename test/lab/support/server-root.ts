@@ -8,7 +8,7 @@ import { scratch } from "./scratch";
 const packages = [
   ...["systemd-sysv", "dbus", "openssh-server", "sudo", "iproute2", "iptables", "procps", "curl", "ca-certificates"],
   ...["libvirt-daemon-system", "libvirt-clients", "qemu-system-x86", "qemu-utils", "ovmf", "dnsmasq-base"],
-  "netcat-openbsd",
+  ...["netcat-openbsd", "containerd", "nftables"],
 ];
 
 /** Units that would act on the kernel that all containers share, or only cost time. */
@@ -16,7 +16,7 @@ const masked = [
   ...["systemd-sysctl.service", "systemd-binfmt.service", "systemd-modules-load.service", "systemd-udevd.service"],
   ...["systemd-udev-trigger.service", "systemd-pstore.service", "console-getty.service", "getty-static.service"],
   ...["apt-daily.timer", "apt-daily-upgrade.timer", "e2scrub_all.timer", "e2scrub_reap.service", "fstrim.timer"],
-  ...["libvirt-guests.service", "systemd-machined.service"],
+  ...["libvirt-guests.service", "systemd-machined.service", "containerd.service"],
 ];
 
 const setUp = `
@@ -27,7 +27,7 @@ rm -f /etc/ssh/ssh_host_* /etc/libvirt/qemu/networks/autostart/* /usr/bin/qemu-s
 echo 'HostKey /etc/ssh/ssh_host_ed25519_key' >/etc/ssh/sshd_config.d/lab.conf
 `;
 
-/** The root file system that every server starts from: Debian 12 with sshd, libvirt, QEMU and `extra` packages. */
+/** The root file system that every server starts from: Debian 12 with sshd, libvirt, QEMU, containerd and `extra` packages. */
 export async function serverRoot(extra: readonly string[] = []) {
   const folder = await cached("server", { packages, extra, setUp }, async (folder) => {
     await debian(["mmdebstrap"]);

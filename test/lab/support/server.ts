@@ -13,6 +13,8 @@ export interface ServerOptions {
   readonly address: string;
   /** A hypervisor: libvirt runs, `br0` is on the LAN, and `ops` is in the libvirt group and has no sudo. */
   readonly kvm?: boolean;
+  /** It can run a kubelet and pods. It then has this machine's cgroup v1, where other servers but hypervisors see v2. */
+  readonly pods?: boolean;
   /** Folders or files of this machine to show inside, each to its path there. */
   readonly binds?: Record<string, string>;
   /** Like `binds`, read-only. */
@@ -22,6 +24,13 @@ export interface ServerOptions {
   /** Whether the laptop's known_hosts gets the server's key. Default: true. */
   readonly known?: boolean;
 }
+
+/** A kubelet sets these for the whole kernel unless they read as it wants, so it is shown plain files in their place. */
+const ALLOW_PODS = `for cgroup in $(findmnt --noheadings --list --types cgroup --output TARGET); do mount -o remount,bind,rw "$cgroup"; done
+ln -sf /dev/null /dev/kmsg; mount --make-rshared /
+for setting in vm/overcommit_memory=1 kernel/panic=10 kernel/panic_on_oops=1; do
+  file=$(mktemp /run/setting.XXXXXX); echo "\${setting#*=}" >"$file"; mount --bind "$file" "/proc/sys/\${setting%=*}"
+done`;
 
 /**
  * A container with systemd and sshd, on a lab network. The laptop logs in as `ops`, who may sudo unless it is a
@@ -87,10 +96,12 @@ export class Server extends Place {
 
   /** Boots the server, with the files that it had. */
   async powerOn() {
-    const { binds = {}, readOnlyBinds = {} } = this.options;
+    const { binds = {}, readOnlyBinds = {}, pods, kvm } = this.options;
     const container = local.start([
+      ...(pods || kvm ? [] : ["env", "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1"]),
       ...["unshare", "--mount", "--propagation=slave", join(__dirname, "boot-server.sh")],
       ...[this.root, this.dir, uniqueName(this.name), `--machine=${this.name}`],
+      ...(pods ? ["--capability=all"] : []),
       `--network-namespace-path=/run/netns/${this.host.namespace}`,
       ...Object.entries(binds).map(([from, to]) => `--bind=${from}:${to}`),
       ...Object.entries(readOnlyBinds).map(([from, to]) => `--bind-ro=${from}:${to}`),
@@ -104,6 +115,7 @@ export class Server extends Place {
       return (await this.attempt(["systemctl", "is-active", "ssh.service"])).code === 0;
     });
     await this.allowNetworkSettings();
+    if (pods) await this.run(ALLOW_PODS);
   }
 
   /** Cuts the power: every process ends at once, guests included, and the server stops answering. */

@@ -34,4 +34,7 @@ func main() { provider.Serve("kubernetes", "4.34.2", []byte("{}"), nil) }
 /** kube-apiserver, kube-controller-manager, kube-scheduler and kubectl. */
 export const kubernetes = () => conda("kubernetes", ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3"]);
 
+/** kubelet and kube-proxy, with the CNI plugins in `../lib/cni`. */
+export const kubernetesNode = () => conda("kubernetes-node", ["kubernetes-node=1.34.3", "cni-plugins=1.3.0"]);
+
 export const helm = () => conda("helm", ["kubernetes-helm=3"]);
