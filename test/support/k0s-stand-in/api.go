@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -31,6 +32,9 @@ func bearer(r *http.Request) string {
 
 func (api *apiServer) routes() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if passUpstream(w, r) {
+			return
+		}
 		switch answer, err := api.answer(r); {
 		case err != nil:
 			replyError(w, err)
@@ -70,8 +74,12 @@ func (api *apiServer) answer(r *http.Request) (any, error) {
 		return nodeList(current), nil
 	}
 	if name, ok := strings.CutPrefix(path, "/api/v1/nodes/"); ok {
+		name, proxied := strings.CutSuffix(name, "/proxy/healthz")
 		if current.Nodes[name] == nil {
 			return nil, notFound("nodes", name)
+		}
+		if proxied {
+			return "ok", current.Nodes[name].tunnel()
 		}
 		return current.Nodes[name].manifest(), nil
 	}
@@ -91,6 +99,28 @@ func nodeList(current state) object {
 	return object{"apiVersion": "v1", "kind": "NodeList", "metadata": object{}, "items": items}
 }
 
+var collections = strings.Fields("events jobs persistentvolumeclaims poddisruptionbudgets pods secrets services")
+
+// objectList answers for a collection, in one namespace or in all.
+func objectList(current state, r *http.Request, plural string) object {
+	var all []object
+	if plural == "pods" {
+		all = current.systemPods()
+	}
+	for path, body := range current.Objects {
+		var item object
+		if filepath.Base(filepath.Dir(path)) == plural && json.Unmarshal(body, &item) == nil {
+			item["metadata"].(object)["namespace"] = filepath.Base(filepath.Dir(filepath.Dir(path)))
+			all = append(all, item)
+		}
+	}
+	selector := r.URL.Query().Get("fieldSelector")
+	if strings.Contains(r.URL.Path, "/namespaces/") {
+		selector += ",metadata.namespace=" + filepath.Base(filepath.Dir(r.URL.Path))
+	}
+	return object{"items": keep(all, func(item object) bool { return matchesFields(item, selector) })}
+}
+
 func (api *apiServer) storedObject(r *http.Request, current state) (any, error) {
 	path := r.URL.Path
 	if r.Method == "POST" {
@@ -101,6 +131,9 @@ func (api *apiServer) storedObject(r *http.Request, current state) (any, error) 
 		}
 		_, err := api.store.do(operation{Verb: "put", Name: path + "/" + named.Metadata.Name, Body: body})
 		return json.RawMessage(body), err
+	}
+	if plural := filepath.Base(path); r.Method == "GET" && slices.Contains(collections, plural) {
+		return objectList(current, r, plural), nil
 	}
 	found, ok := current.Objects[path]
 	if !ok {

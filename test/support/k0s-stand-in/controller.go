@@ -37,7 +37,8 @@ func runController(a arguments) error {
 	if virtual != nil {
 		hosts = append(hosts, virtual.address.String())
 	}
-	identity := issue(&authority, "kubernetes", hosts...)
+	identity := issueAt(issueDate(), &authority, "kubernetes", hosts...)
+	writeFile(serverCertFile, identity.Cert, 0o644)
 	admin := credentials{server: "https://localhost:6443", ca: authority.Cert, user: "user", client: issue(&authority, "admin")}
 	writeFile(adminConfigFile, admin.kubeconfig(), 0o600)
 	st.peer = admin

@@ -1,3 +1,3 @@
 module k0s-stand-in
 
-go 1.22
+go 1.23

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 type node struct {
 	Name, Address, Version string
+	OtherAddresses         []string
 	Labels                 map[string]string
 	Taints                 []taint
 	Unschedulable, Drained bool
@@ -31,23 +33,45 @@ func parseTaint(text string) taint {
 	return taint{key, value, effect}
 }
 
-// A node is ready while its kubelet answers, and can itself reach an API server.
-func (n *node) ready() bool {
+// probe says whether the kubelet answers and can itself reach an API server, and which system pod it cannot start.
+func (n *node) probe() (answers bool, broken string) {
 	client := &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{
 		DisableKeepAlives: true, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext,
 	}}
 	response, err := client.Get("http://" + net.JoinHostPort(n.Address, "10250") + "/" + n.Name)
 	if err != nil {
-		return false
+		return false, ""
 	}
-	response.Body.Close()
-	return response.StatusCode == 200
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return response.StatusCode == 200, strings.TrimSpace(string(body))
+}
+
+func (n *node) ready() bool {
+	answers, broken := n.probe()
+	return answers && !isNetworkPlugin(broken)
+}
+
+func isNetworkPlugin(app string) bool { return app == "kube-router" || app == "calico-node" }
+
+// tunnel is the API server's way to a kubelet, which leads through konnectivity's agent.
+func (n *node) tunnel() error {
+	if answers, broken := n.probe(); !answers || broken == "konnectivity-agent" {
+		return &apiError{503, "error trying to reach service: No agent available"}
+	}
+	return nil
 }
 
 func (n *node) manifest() object {
 	condition := object{"type": "Ready", "status": "True", "lastHeartbeatTime": n.Heartbeat.UTC().Format(time.RFC3339)}
-	if !n.ready() {
+	if answers, broken := n.probe(); !answers {
 		condition["status"], condition["message"] = "Unknown", "Kubelet stopped posting node status."
+	} else if isNetworkPlugin(broken) {
+		condition["status"], condition["message"] = "False", "container runtime network not ready: cni plugin not initialized"
+	}
+	var addresses []object
+	for _, address := range append([]string{n.Address}, n.OtherAddresses...) {
+		addresses = append(addresses, object{"type": "InternalIP", "address": address})
 	}
 	release, _, _ := strings.Cut(n.Version, "+")
 	return object{
@@ -56,7 +80,7 @@ func (n *node) manifest() object {
 		"spec":     object{"unschedulable": n.Unschedulable, "taints": append([]taint{}, n.Taints...)},
 		"status": object{
 			"conditions": []object{condition},
-			"addresses":  []object{{"type": "InternalIP", "address": n.Address}},
+			"addresses":  addresses,
 			"nodeInfo":   object{"kubeletVersion": release + "+k0s"},
 		},
 	}
@@ -83,6 +107,7 @@ func (s *state) register(started node) {
 		started.Heartbeat = next // A real kubelet takes longer than a second to restart.
 	}
 	known.Address, known.Version, known.Heartbeat = started.Address, started.Version, started.Heartbeat
+	known.OtherAddresses = started.OtherAddresses
 }
 
 func (s *state) hasRoomBeside(leaving *node) bool {

@@ -13,6 +13,8 @@ import (
 	"math/big"
 	"net"
 	"os"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -20,6 +22,8 @@ const (
 	caCertFile      = dataDir + "/pki/ca.crt"
 	caKeyFile       = dataDir + "/pki/ca.key"
 	adminConfigFile = dataDir + "/pki/admin.conf"
+	serverCertFile  = dataDir + "/pki/server.crt"
+	agedFile        = "/etc/k0s-stand-in.aged"
 )
 
 type keyPair struct{ Cert, Key []byte }
@@ -37,14 +41,29 @@ func saveAuthority(authority keyPair) {
 
 // issue signs a certificate with the authority, or makes an authority when given none.
 func issue(authority *keyPair, name string, hosts ...string) keyPair {
+	return issueAt(time.Now(), authority, name, hosts...)
+}
+
+// issueDate is now, unless a test has left a number of days by which the next start's certificate is to be older.
+func issueDate() time.Time {
+	text, _ := os.ReadFile(agedFile)
+	days, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	_ = os.Remove(agedFile)
+	return time.Now().AddDate(0, 0, -days)
+}
+
+func issueAt(date time.Time, authority *keyPair, name string, hosts ...string) keyPair {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	template := &x509.Certificate{
 		SerialNumber:          must(rand.Int(rand.Reader, big.NewInt(1<<62))),
 		Subject:               pkix.Name{CommonName: name},
-		NotBefore:             time.Now().Add(-5 * time.Minute),
-		NotAfter:              time.Now().AddDate(1, 0, 0),
+		NotBefore:             date.Add(-5 * time.Minute),
+		NotAfter:              date.AddDate(1, 0, 0),
 		IsCA:                  authority == nil,
 		BasicConstraintsValid: true,
+	}
+	if authority == nil {
+		template.NotAfter = date.AddDate(10, 0, 0)
 	}
 	for _, host := range hosts {
 		if address := net.ParseIP(host); address != nil {

@@ -55,7 +55,8 @@ func nodeOf(a arguments, address string) node {
 	for _, word := range strings.Fields(a.flags["kubelet-extra-args"]) {
 		switch name, value, _ := strings.Cut(word, "="); name {
 		case "--node-ip":
-			own.Address = value
+			addresses := strings.Split(value, ",")
+			own.Address, own.OtherAddresses = addresses[0], addresses[1:]
 		case "--hostname-override":
 			own.Name = value
 		}
@@ -84,9 +85,19 @@ func askAnyServer(kubelet credentials, op operation) (state, error) {
 	return current, err
 }
 
+// k0s writes containerd's settings unless the user has taken the file over, and `k0s reset` leaves them.
+func configureContainerd() {
+	const path, header = "/etc/k0s/containerd.toml", "# k0s_managed=true\n"
+	if !exists(path) {
+		writeFile(path, []byte(header+"version = 2\n"), 0o644)
+		_ = os.MkdirAll("/etc/k0s/containerd.d", 0o755)
+	}
+}
+
 // runKubelet registers the node, and then answers the API server's question of whether it is ready.
 // Whether it balances over all controllers is settled at its start, as in k0s.
 func runKubelet(own node, kubelet credentials, mayBalance bool) {
+	configureContainerd()
 	current, err := askAnyServer(kubelet, operation{Verb: "register", Node: own})
 	for ; err != nil; current, err = askAnyServer(kubelet, operation{Verb: "register", Node: own}) {
 		fmt.Fprintln(os.Stderr, "Unable to register node with API server:", err)
@@ -114,5 +125,7 @@ func runKubelet(own node, kubelet credentials, mayBalance bool) {
 		if _, err := askAnyServer(kubelet, operation{Verb: "read"}); err != nil || exists(faultFile) || r.URL.Path != "/"+own.Name {
 			w.WriteHeader(503)
 		}
+		broken, _ := os.ReadFile(missingImageFile)
+		_, _ = w.Write(broken)
 	}))
 }
