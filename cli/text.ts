@@ -1,10 +1,3 @@
-import { stripVTControlCharacters } from "node:util";
-
-/** Text from another machine, without anything that a terminal would take for an order. */
-export function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(/[^\n\t\P{Cc}]/gu, "");
-}
-
 /** Rows with their columns lined up. */
 export function columns(rows: readonly (readonly string[])[]): string[] {
   const widths: number[] = [];

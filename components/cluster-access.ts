@@ -10,7 +10,7 @@ const providerModule = lazy<typeof import("@pulumi/kubernetes/provider")>(__file
 
 const LEADS_NOWHERE = JSON.stringify({ apiVersion: "v1", kind: "Config" });
 
-type Given = "name" | "kind" | "endpoint" | "kubeconfig" | "facts" | "identityFor";
+type Given = "name" | "kind" | "endpoint" | "kubeconfig" | "facts" | "identityFor" | "readyAfter";
 
 export interface ClusterAccessArgs extends Pick<ClusterAccess, Given> {
   readonly deployment: Deployment;
@@ -27,7 +27,7 @@ export interface ClusterAccessArgs extends Pick<ClusterAccess, Given> {
 
 /** The providers are made on first use, so a cluster with nothing on it needs no Kubernetes plugin. */
 export function clusterAccess(args: ClusterAccessArgs): ClusterAccess {
-  const { name, kind, endpoint, facts, identityFor, ready, parent } = args;
+  const { name, kind, endpoint, facts, identityFor, readyAfter, ready, parent } = args;
   const kubeconfig = pulumi.secret(args.kubeconfig.apply((text) => explicit(name, text)));
   // They go with the last add-on, which a protected cluster must allow.
   const options = { parent, dependsOn: [...ready], protect: false };
@@ -48,7 +48,7 @@ export function clusterAccess(args: ClusterAccessArgs): ClusterAccess {
   });
 
   return {
-    ...{ name, kind, endpoint, kubeconfig, facts, identityFor, component: parent },
+    ...{ name, kind, endpoint, kubeconfig, facts, identityFor, readyAfter, component: parent },
     get provider() {
       return provider();
     },

@@ -3,13 +3,21 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { Login } from "../core/connection";
 import type { AwsAccount } from "../core/eks/arns";
 import type { IdentityRequest } from "../core/kubernetes/workloads";
+import type { K0sRebuildTurn } from "../core/resources/k0s";
 import type { StagedChange } from "../core/resources/machine";
-import type { InputsOf } from "./resource";
+import type { DeepInput, InputsOf } from "./resource";
 
 /** Where the deployer finds one of a machine's TCP ports. */
 export interface Endpoint {
   readonly host: string;
   readonly port: number;
+}
+
+/** A machine's place in the line of its cluster's rebuilds. */
+export interface RebuildTurn {
+  /** What must be up before the machine may be rebuilt. */
+  readonly after: pulumi.Input<pulumi.Resource[]>;
+  readonly inputs: DeepInput<K0sRebuildTurn | undefined>;
 }
 
 /** A Linux machine that takes SSH and sudo. KVM, ESXi and existing machines each yield one, and k0s takes them. */
@@ -34,6 +42,8 @@ export interface Machine {
   readonly incarnation: pulumi.Output<string>;
   /** Set where the machine leaves restarts to its cluster. */
   readonly staged: pulumi.Output<StagedChange> | undefined;
+  /** Set where the machine may be rebuilt, and lets its cluster say when. The turn must be given in the same tick. */
+  readonly rebuild?: { readonly generation: number; giveTurn(turn: RebuildTurn): void };
   /** The primary address, or on a user-mode network the forwarded port on 127.0.0.1. */
   endpoint(port: number): pulumi.Output<Endpoint>;
 }
@@ -79,6 +89,8 @@ export interface ClusterAccess {
   readonly component: pulumi.Resource;
   /** What add-ons can ask for by name, such as `region` and `vpcId`. */
   readonly facts?: Readonly<Record<string, pulumi.Input<string>>>;
+  /** Declares the wait for a cluster that can run pods only once these, its network plugin, are installed. */
+  readyAfter?(networkPlugin: readonly pulumi.Resource[]): pulumi.Resource;
   /** Gives a workload's service account a cloud role. The workload makes the account itself. */
   identityFor?(workload: string, request: InputsOf<IdentityRequest>): Pick<WorkloadIdentity, "roleArn" | "ready">;
 }

@@ -54,6 +54,12 @@ export interface MachineArgs {
   readonly adopt?: string;
   /** For a cluster's members: leave restarts to the cluster, which drains one node at a time. @default false */
   readonly stageRestarts?: boolean;
+  /**
+   * For a cluster's members: a higher `generation` waits until the cluster has drained the machine, one at a time.
+   * Declare the cluster with no `await` in between, and make neither it nor a controller depend on the machine.
+   * @default false
+   */
+  readonly rebuildInTurn?: boolean;
   /** The last word on the inputs of the machine's resource. Policies judge the result. */
   readonly transform?: (inputs: InputsOf<MachineInputs>) => InputsOf<MachineInputs>;
 }

@@ -2,8 +2,9 @@ import type { HostConnection, Login } from "../core/connection";
 import { UserError } from "../core/errors";
 import { guestEndpoint, guestLogin, sshCommand } from "../core/guest-login";
 import { MACHINE_DEFAULTS } from "../core/machine-defaults";
+import type { K0sRebuildTurn } from "../core/resources/k0s";
 import type * as types from "../core/resources/machine";
-import type { Endpoint, Machine } from "./contracts";
+import type { Endpoint, Machine, RebuildTurn } from "./contracts";
 import type { Deployment } from "./deployment";
 import type { MachineArgs } from "./machine-args";
 import { declareResource, type DeepInput, type InputsOf, type OutputsOf, resolved } from "./resource";
@@ -46,6 +47,8 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
   readonly ssh: pulumi.Output<string>;
   readonly incarnation: pulumi.Output<string>;
   readonly staged: pulumi.Output<types.StagedChange> | undefined;
+  readonly rebuild: Machine["rebuild"];
+  private turn: RebuildTurn | undefined;
   private readonly primary: NicInputs<Attachment>;
   private readonly makeLogin: () => pulumi.Output<Login>;
   private madeLogin: pulumi.Output<Login> | undefined;
@@ -65,6 +68,10 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
     this.host = host.name;
     this.provider = host.provider;
     this.memoryMiB = args.memoryMiB ?? MACHINE_DEFAULTS.memoryMiB;
+    const { generation = MACHINE_DEFAULTS.generation } = args;
+    if (args.rebuildInTurn && generation > MACHINE_DEFAULTS.generation) {
+      this.rebuild = { generation, giveTurn: (turn): void => void (this.turn = turn) };
+    }
 
     const childOptions = { parent: this, provider: host.provider, dependsOn: options.dependsOn, protect: args.protect };
     const vm = this.declareVm(args, parts, this.declareDisks(args, parts, childOptions), childOptions);
@@ -117,6 +124,9 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
     dataDisks: InputsOf<types.AttachedDisk>[],
     options: ChildOptions,
   ): VmResource {
+    // A cluster is declared after its machines, so its word is read once the program has come that far.
+    const turn = this.rebuild && Promise.resolve().then(() => this.turn);
+    const after = turn && { dependsOn: pulumi.output(turn.then((given) => given?.after ?? [])) };
     const inputs: InputsOf<types.MachineInputs> = {
       ...withDefaults(args),
       ...args.access,
@@ -131,6 +141,8 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
       passwordHash: args.access.passwordHash && pulumi.secret(args.access.passwordHash),
       userData: args.userData,
       adopt: args.adopt,
+      turn:
+        turn && resolved<K0sRebuildTurn | undefined>(turn.then((given) => given?.inputs as K0sRebuildTurn | undefined)),
     };
     const outputs = ["address", "addresses", "incarnation", "hostKey", "adopted", "staged"] as const;
     return declareResource<types.MachineInputs, types.MachineOutputs>(
@@ -140,7 +152,7 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
         inputs: { ...(args.transform?.(inputs) ?? inputs), ...host.sharedInputs },
         outputs,
       },
-      options,
+      after ? { ...options, dependsOn: pulumi.mergeOptions(options, after).dependsOn } : options,
     );
   }
 

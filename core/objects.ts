@@ -44,3 +44,8 @@ export function parseJson(text: string | undefined): unknown {
     return undefined;
   }
 }
+
+/** All that lies at the ends of a value's maps and lists. */
+export function leavesOf(value: unknown): unknown[] {
+  return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(leavesOf) : [value];
+}

@@ -5,10 +5,10 @@ import { script } from "../../core/quoting";
 import type { KvmPlacement } from "../../core/resources/kvm";
 import { Virsh } from "../../provider/libvirt/virsh";
 import { asRoot, lastLines } from "../../provider/ssh/shell";
+import { printable } from "../../provider/printable";
 import type { DeployedMachine } from "../deployed/machines";
 import { DeployedStack } from "../deployed/stack";
 import { STACK_OPTION } from "../engine/stack-location";
-import { printable } from "../text";
 
 const CLOUD_INIT = `command -v cloud-init >/dev/null || { echo "cloud-init is not installed."; exit; }
 tail -n "$1" /var/log/cloud-init-output.log; cloud-init status --long; true`;

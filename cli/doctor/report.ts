@@ -1,4 +1,5 @@
-import { columns, counted, printable } from "../text";
+import { printable } from "../../provider/printable";
+import { columns, counted } from "../text";
 import type { Finding } from "./check";
 
 const MARKS = { ok: "ok", warning: "warning", failed: "FAILED", skipped: "skipped" } as const;

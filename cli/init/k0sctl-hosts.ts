@@ -17,6 +17,7 @@ export interface ConvertedHost {
 }
 
 interface Node {
+  name?: string;
   labels?: Record<string, string>;
   taints?: string[];
   flags?: string[];
@@ -52,6 +53,8 @@ export function convertHost(host: Fields, names: Set<string>, rebase: (path: str
   const runsWorkloads = role !== "controller" || flags.some((flag) => /^--(enable-worker|single)(=true)?$/.test(flag));
   const untainted = host.take("noTaints") === true || role === "single" || flags.includes("--no-taints");
   const node = nodeOf(flags, host);
+  const hostname = host.text("hostname");
+  if (runsWorkloads && hostname) node.name = hostname.toLowerCase();
   if (runsWorkloads && role !== "worker" && !untainted) {
     node.taints = [...(node.taints ?? []), "node-role.kubernetes.io/control-plane:NoSchedule"];
   }
@@ -59,7 +62,7 @@ export function convertHost(host: Fields, names: Set<string>, rebase: (path: str
     host.drop("role", "single keeps its data in SQLite. Keelson uses etcd, and cannot adopt that.");
   host.take("uploadBinary");
   const binary = host.text("k0sBinaryPath");
-  const name = uniqueName(host.text("hostname"), role === "worker" ? "worker" : "controller", names);
+  const name = uniqueName(hostname, role === "worker" ? "worker" : "controller", names);
   return [{ name, role, machine, node, runsWorkloads, binary: binary && rebase(binary) }];
 }
 
@@ -73,9 +76,12 @@ function nodeOf(flags: readonly string[], host: Fields): Node {
       node.labels = { ...node.labels, ...Object.fromEntries(items(/,/).map((label) => `${label}=`.split("=", 2))) };
     } else if (name === "--taints") node.taints = [...(node.taints ?? []), ...items(/,/)];
     else if (name === "--kubelet-extra-args") {
-      const managed = items(/\s+/).filter((arg) => /^--(node-ip|hostname-override|root-dir)\b/.test(arg));
-      for (const arg of managed) host.drop("installFlags", `Keelson manages the kubelet's ${arg.split("=")[0]}.`);
-      node.kubeletArgs = [...(node.kubeletArgs ?? []), ...items(/\s+/).filter((arg) => !managed.includes(arg))];
+      for (const arg of items(/\s+/)) {
+        const [key, setting] = arg.split("=");
+        if (key === "--hostname-override") node.name = setting?.toLowerCase();
+        else if (key === "--root-dir") host.drop("installFlags", `Keelson manages the kubelet's ${key}.`);
+        else node.kubeletArgs = [...(node.kubeletArgs ?? []), arg];
+      }
     } else if (!RESERVED_FLAGS.includes(name)) {
       node.flags = [...(node.flags ?? []), value === undefined ? name : `${name}=${value}`];
     } else if (!["--enable-worker", "--no-taints"].includes(name))

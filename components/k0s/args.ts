@@ -6,6 +6,8 @@ import type { Deployment } from "../deployment";
 /** A machine with what is particular to it in the cluster. */
 export interface K0sMemberArgs extends Partial<K0sNodeOptions> {
   readonly machine: Machine;
+  /** Its node's name. Fixed once it has joined, until it is rebuilt. @default the machine's hostname */
+  readonly nodeName?: string;
   /** The machine's earlier name. */
   readonly renamedFrom?: string;
   /** False for a machine that is powered off. It stays a member, and catches up when it is on again. @default true */
@@ -32,7 +34,9 @@ export interface K0sClusterArgs extends K0sSettings {
   readonly batchSize?: number;
   /** @default 300 */
   readonly drainTimeoutSeconds?: number;
-  /** How long a member may take to become healthy. @default 600 */
+  /** Wait until the network plugin, kube-proxy and DNS run, and the API server reaches every kubelet. @default true */
+  readonly wait?: boolean;
+  /** How long a member may take to become healthy, and then the cluster to be usable. @default 600 */
   readonly readyTimeoutSeconds?: number;
   /** Take over a k0s that already runs on the machines. @default false */
   readonly adopt?: boolean;

@@ -1,7 +1,9 @@
 import { hostAndPort } from "../../core/addresses";
 import { UserError } from "../../core/errors";
+import { utcDate } from "../../core/k0s/certificates";
 import { backupFolderOf, K0S_DEFAULTS } from "../../core/k0s/defaults";
-import { apiPortOf, type K0sSpec, sharedAddressOf, sharedSpec } from "../../core/k0s/spec";
+import { apiPortOf, fieldOf, type K0sSpec, sharedAddressOf, sharedSpec } from "../../core/k0s/spec";
+import { systemPodsOf } from "../../core/k0s/system-pods";
 import * as types from "../../core/resources/k0s";
 import { clusterAccess } from "../cluster-access";
 import type { ClusterAccess, Machine } from "../contracts";
@@ -10,8 +12,10 @@ import * as pulumi from "../sdk";
 import type { K0sClusterArgs, K0sMemberArgs } from "./args";
 import { identifyFiles } from "./files";
 import { declareMembers, factsOf, type Shared } from "./members";
+import { declareReadiness, readinessInputs } from "./readiness";
+import { generationsOf, giveRebuildTurns } from "./rebuild-turns";
 
-type Identity = pulumi.CustomResource & OutputsOf<types.K0sIdentityOutputs>;
+type Identity = pulumi.CustomResource & Shared["identity"];
 
 /** A k0s cluster on any machines, through its whole life: join, scale, repair, upgrade and restore. */
 export class K0sCluster extends pulumi.ComponentResource {
@@ -34,17 +38,30 @@ export class K0sCluster extends pulumi.ComponentResource {
     if (!args.version && !args.binary) throw new UserError(`${name}: a k0s cluster needs a version or a binary.`);
 
     const spec = sharedSpec(args, controllers.length);
-    const identity = this.declareIdentity(args, workers.length > 0, options);
-    const cluster = this.commonInputs(args, identity, spec, controllers);
+    const pods = systemPodsOf(
+      spec,
+      controllers.flatMap(({ flags = [] }) => flags),
+    );
+    const { wait = true } = args;
+    const identity = this.declareIdentity(args, controllers, workers, options);
+    const cluster = { ...this.commonInputs(args, identity, spec, controllers), daemons: wait ? pods.daemons : [] };
     const membership = this.declareMembership(args, identity, cluster, controllers, workers);
     const shared: Shared = { name, args, cluster, identity, parent: this };
     const last = declareMembers(shared, controllers, workers, membership);
+    // A restore starts from controllers that are all blank.
+    if (!args.restore) giveRebuildTurns(shared, controllers, workers);
 
     this.endpoint = endpointOf(spec, contact.machine);
-    const credentials = this.declareCredentials(args, cluster, last);
+    const ownPlugin = fieldOf(spec, "network.provider") === "custom";
+    const readiness = (now: boolean): InputsOf<types.K0sReadinessInputs> =>
+      readinessInputs(shared, pods, [controllers, workers], wait && now);
+    const credentials = this.declareCredentials(args, readiness(!ownPlugin), last);
     this.access = clusterAccess({
       ...{ name, kind: "k0s", deployment: args.deployment, parent: this, ready: [credentials] },
       ...{ endpoint: this.endpoint, kubeconfig: credentials.kubeconfig, identifier: identity.clusterId },
+      readyAfter: ownPlugin
+        ? (plugin) => declareReadiness(shared, readiness(true), [credentials, ...plugin])
+        : undefined,
     });
     this.kubeconfig = this.access.kubeconfig;
     this.registerOutputs();
@@ -52,16 +69,18 @@ export class K0sCluster extends pulumi.ComponentResource {
 
   private declareIdentity(
     args: K0sClusterArgs,
-    hasWorkers: boolean,
+    controllers: readonly K0sMemberArgs[],
+    workers: readonly K0sMemberArgs[],
     { dependsOn }: pulumi.ComponentResourceOptions,
   ): Identity {
     const { controllersRunWorkloads, deployment, protect } = args;
-    return declareResource<types.K0sIdentityInputs, types.K0sIdentityOutputs>(
+    const generations = generationsOf([...controllers, ...workers]);
+    return declareResource<types.K0sIdentityInputs, Required<types.K0sIdentityOutputs>>(
       {
         type: types.K0S_IDENTITY,
         name: this.name,
-        inputs: { cluster: this.name, hasWorkers, controllersRunWorkloads },
-        outputs: ["clusterId", "vrrpPassword", "workloadsOnControllers"],
+        inputs: { cluster: this.name, hasWorkers: workers.length > 0, controllersRunWorkloads, generations },
+        outputs: ["clusterId", "vrrpPassword", "workloadsOnControllers", "rebuilt"],
       },
       { parent: this, provider: deployment.provider, protect, dependsOn, additionalSecretOutputs: ["vrrpPassword"] },
     );
@@ -104,11 +123,10 @@ export class K0sCluster extends pulumi.ComponentResource {
 
   private declareCredentials(
     { deployment, restore }: K0sClusterArgs,
-    { clusterId, cluster, controllers }: InputsOf<types.K0sClusterInputs>,
+    readiness: InputsOf<types.K0sReadinessInputs>,
     dependsOn: pulumi.Resource[],
   ): pulumi.CustomResource & OutputsOf<types.K0sCredentialsOutputs> {
-    const today = new Date().toISOString().slice(0, 10);
-    const inputs = { clusterId, cluster, controllers, endpoint: this.endpoint, today, restore };
+    const inputs = { ...readiness, endpoint: this.endpoint, today: utcDate(), restore };
     return declareResource<types.K0sCredentialsInputs, types.K0sCredentialsOutputs>(
       { type: types.K0S_CREDENTIALS, name: this.name, inputs, outputs: ["kubeconfig"] },
       { parent: this, provider: deployment.provider, dependsOn, additionalSecretOutputs: ["kubeconfig"] },

@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { utcDate } from "../../core/k0s/certificates";
 import { K0S_DEFAULTS } from "../../core/k0s/defaults";
 import * as types from "../../core/resources/k0s";
 import { declareResource, type InputsOf, type OutputsOf } from "../resource";
@@ -9,15 +10,18 @@ export interface Shared {
   readonly name: string;
   readonly args: K0sClusterArgs;
   readonly cluster: InputsOf<types.K0sClusterInputs>;
-  readonly identity: OutputsOf<types.K0sIdentityOutputs>;
+  readonly identity: OutputsOf<Required<types.K0sIdentityOutputs>>;
   readonly parent: pulumi.Resource;
 }
 
 type Declare = (member: K0sMemberArgs, dependsOn: pulumi.Resource[]) => pulumi.Resource;
 
-export function factsOf({ machine, running = true }: K0sMemberArgs, role: types.K0sRole): InputsOf<types.K0sMember> {
+export function factsOf(
+  { machine, running = true, nodeName }: K0sMemberArgs,
+  role: types.K0sRole,
+): InputsOf<types.K0sMember> {
   const { name, host, address, login, incarnation } = machine;
-  return { machine: name, role, host, address, login, incarnation, running };
+  return { machine: name, role, host, address, login, incarnation, running, nodeName };
 }
 
 /**
@@ -55,7 +59,7 @@ function inBatches(
 function nodeOf(shared: Shared, role: types.K0sRole): Declare {
   const { restore, protect } = shared.args;
   return (member, dependsOn) => {
-    const inputs = { ...inputsOf(shared, member, role), restore };
+    const inputs = { ...shared.cluster, ...ownInputsOf(shared, member, role), restore };
     return declareResource<types.K0sNodeInputs, types.K0sNodeOutputs>(
       { type: types.K0S_NODE, name: `${shared.name}.${member.machine.name}`, inputs, outputs: [] },
       { ...optionsOf(shared, member, dependsOn), protect },
@@ -65,7 +69,8 @@ function nodeOf(shared: Shared, role: types.K0sRole): Declare {
 
 function rolloutOf(shared: Shared, role: types.K0sRole): Declare {
   return (member, dependsOn) => {
-    const inputs = { ...inputsOf(shared, member, role), staged: member.machine.staged };
+    const today = role === "controller" ? utcDate() : undefined;
+    const inputs = { ...shared.cluster, ...ownInputsOf(shared, member, role), staged: member.machine.staged, today };
     return declareResource<types.K0sRolloutInputs, types.K0sRolloutOutputs>(
       { type: types.K0S_ROLLOUT, name: `${shared.name}.${member.machine.name}`, inputs, outputs: [] },
       optionsOf(shared, member, dependsOn),
@@ -73,15 +78,14 @@ function rolloutOf(shared: Shared, role: types.K0sRole): Declare {
   };
 }
 
-function inputsOf(
-  { cluster, identity }: Shared,
+export function ownInputsOf(
+  { identity }: Shared,
   member: K0sMemberArgs,
   role: types.K0sRole,
-): InputsOf<types.K0sMemberInputs> {
+): InputsOf<Omit<types.K0sMemberInputs, keyof types.K0sClusterInputs>> {
   const { labels = {}, taints = [], flags = [], kubeletArgs = [] } = member;
   const workloads = role === "worker" || identity.workloadsOnControllers;
   return {
-    ...cluster,
     ...factsOf(member, role),
     labels,
     taints,

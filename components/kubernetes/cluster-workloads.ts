@@ -20,6 +20,8 @@ export interface ClusterWorkloadsArgs extends ChartAccess {
   readonly workloads: readonly Workload[];
   /** What the workloads' placeholders stand for, besides the cluster's facts and their own identities. */
   readonly late?: LateValues;
+  /** Texts to mask in the logs of pods that fail, besides Pulumi's secrets and those of the pod's namespace. */
+  readonly secrets?: readonly string[];
   /** The last word on each Helm release's arguments. */
   readonly transform?: ReleaseTransform;
 }
@@ -28,43 +30,55 @@ export interface ClusterWorkloadsArgs extends ChartAccess {
 export class ClusterWorkloads extends pulumi.ComponentResource {
   /** For each workload, what to depend on in order to come after it. */
   readonly resources: Record<string, readonly pulumi.Resource[]> = {};
+  private readonly namespaces = new Map<string, pulumi.Resource>();
 
   constructor(name: string, args: ClusterWorkloadsArgs, options?: pulumi.ComponentResourceOptions) {
     // `protect` on a cluster guards the cluster, and must not stop an add-on from being removed.
     super("keelson:kubernetes:Workloads", name, {}, { parent: args.cluster.component, protect: false, ...options });
-    const namespaces = this.declareNamespaces(args);
-    for (const workload of inInstallOrder(args.workloads)) {
-      const before = [
-        ...workload.after.flatMap((earlier) => required(this.resources, earlier)),
-        ...workload.namespaces.flatMap((namespace) => namespaces.get(namespace.name) ?? []),
-      ];
-      this.resources[workload.name] = this.declareWorkload(workload, [...new Set(before)], args);
-    }
+    const ordered = inInstallOrder(args.workloads);
+    // The network plugin leads the order, with whatever it is `after`.
+    const early = ordered.splice(0, ordered.findLastIndex(({ networkPlugin }) => networkPlugin) + 1);
+    this.declareAll(early, [], args);
+    const network = Object.values(this.resources).flat();
+    const usable = early.length > 0 ? args.cluster.readyAfter?.(network) : undefined;
+    this.declareAll(ordered, usable ? [usable] : network, args);
     this.registerOutputs();
   }
 
-  private declareNamespaces({
-    cluster,
-    deployment,
-    workloads,
-    late = {},
-  }: ClusterWorkloadsArgs): Map<string, pulumi.Resource> {
-    const wanted = namespacesOf(workloads).filter(({ name }) => !SYSTEM_NAMESPACES.includes(name));
-    return new Map(
-      wanted.map((request) => {
-        const name = `${cluster.name}/${request.name}`;
-        const inputs = {
-          ...fillPlaceholders(request, late, name),
-          cluster: cluster.identifier,
-          deployment: deployment.deploymentId,
-        };
-        const resource = declareResource<NamespaceInputs, NamespaceOutputs>(
-          { type: NAMESPACE, name, inputs, outputs: [] },
-          { parent: this, provider: cluster.pluginProvider },
-        );
-        return [request.name, resource];
-      }),
-    );
+  /** Their namespaces come after `first` too, since a namespace cannot go once its pods have lost their network. */
+  private declareAll(workloads: readonly Workload[], first: pulumi.Resource[], args: ClusterWorkloadsArgs): void {
+    this.declareNamespaces(workloads, first, args);
+    for (const workload of workloads) {
+      const before = [
+        ...first,
+        ...workload.after.flatMap((earlier) => required(this.resources, earlier)),
+        ...workload.namespaces.flatMap((namespace) => this.namespaces.get(namespace.name) ?? []),
+      ];
+      this.resources[workload.name] = this.declareWorkload(workload, [...new Set(before)], args);
+    }
+  }
+
+  private declareNamespaces(
+    users: readonly Workload[],
+    dependsOn: pulumi.Resource[],
+    { cluster, deployment, workloads, late = {} }: ClusterWorkloadsArgs,
+  ): void {
+    const used = new Set(namespacesOf(users).map(({ name }) => name));
+    for (const request of namespacesOf(workloads)) {
+      if (!used.has(request.name) || this.namespaces.has(request.name) || SYSTEM_NAMESPACES.includes(request.name))
+        continue;
+      const name = `${cluster.name}/${request.name}`;
+      const inputs = {
+        ...fillPlaceholders(request, late, name),
+        cluster: cluster.identifier,
+        deployment: deployment.deploymentId,
+      };
+      const resource = declareResource<NamespaceInputs, NamespaceOutputs>(
+        { type: NAMESPACE, name, inputs, outputs: [] },
+        { parent: this, provider: cluster.pluginProvider, dependsOn },
+      );
+      this.namespaces.set(request.name, resource);
+    }
   }
 
   private declareWorkload(
@@ -72,7 +86,7 @@ export class ClusterWorkloads extends pulumi.ComponentResource {
     before: pulumi.Resource[],
     args: ClusterWorkloadsArgs,
   ): pulumi.Resource[] {
-    const { cluster, deployment, chartMirror, repositories, transform } = args;
+    const { cluster, deployment, chartMirror, repositories, transform, secrets = [] } = args;
     const label = `${cluster.name}: ${workload.name}`;
     const facts = Object.entries(cluster.facts ?? {}).map(([key, value]) => [`cluster.${key}`, value] as const);
     const known = { ...args.late, ...Object.fromEntries(facts) };
@@ -85,7 +99,7 @@ export class ClusterWorkloads extends pulumi.ComponentResource {
 
     let dependsOn = [...before, ...(identity?.ready ?? [])];
     for (const [index, step] of workload.steps.entries()) {
-      const target = { cluster, deployment, parent: this, dependsOn };
+      const target = { cluster, deployment, parent: this, dependsOn, secrets };
       if (step.kind === "release") {
         const values = fillPlaceholders(step.values, late, label) as Values;
         dependsOn = [declareRelease({ ...step, values }, { chartMirror, repositories }, target, transform)];

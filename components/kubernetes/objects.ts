@@ -1,12 +1,15 @@
 import * as pulumi from "@pulumi/pulumi";
-import { groupOf, identityOf, isCustom, type KubernetesObject } from "../../core/kubernetes/objects";
+import { groupOf, identityOf, isCustom, type KubernetesObject, timeoutOf } from "../../core/kubernetes/objects";
 import { mapValues } from "../../core/objects";
 import { ADMISSION, type AdmissionInputs } from "../../core/resources/kubernetes";
 import { declareResource, type InputsOf } from "../resource";
 import type { Target } from "./target";
+import { watchWait } from "./watch";
 
 /** Agones reads a GameServer's spec once, so an edit in place would change nothing. */
 const READ_ONCE = ["agones.dev/GameServer"];
+/** The Kubernetes provider's own, for a workload. */
+const TIMEOUT_SECONDS = 600;
 
 class ObjectResource extends pulumi.CustomResource {}
 
@@ -15,8 +18,9 @@ export function declareObjects(
   stage: string,
   objects: readonly KubernetesObject[],
   fill: (object: KubernetesObject) => InputsOf<KubernetesObject>,
-  { cluster, parent, dependsOn }: Target,
+  target: Target,
 ): pulumi.Resource[] {
+  const { cluster, parent, dependsOn } = target;
   const kinds = new Map(
     objects.filter(isCustom).map((object) => [`${typeOf(object)} ${!object.metadata.namespace}`, object]),
   );
@@ -29,7 +33,7 @@ export function declareObjects(
     );
 
   // The name leaves the workload out, so that an object can move between workloads and stay as it is.
-  return objects.map(
+  const resources = objects.map(
     (object) =>
       new ObjectResource(typeOf(object), `${cluster.name}/${identityOf(object)}`, concealed(object, fill(object)), {
         parent,
@@ -39,6 +43,14 @@ export function declareObjects(
         deleteBeforeReplace: true,
       }),
   );
+  const wait = {
+    id: `${cluster.name}/${stage}`,
+    what: `the objects of ${stage.replace(/\/\d+$/, "")}`,
+    timeoutSeconds: Math.min(...objects.map((object) => timeoutOf(object) ?? TIMEOUT_SECONDS)),
+    objects: objects.map(({ kind, metadata: { name, namespace } }) => ({ kind, name, namespace })),
+  };
+  watchWait({ ...wait, resources, inputs: objects.map(fill) }, target);
+  return resources;
 }
 
 function typeOf(object: KubernetesObject): string {

@@ -2,6 +2,8 @@ import { Release, type ReleaseArgs as HelmArgs } from "@pulumi/kubernetes/helm/v
 import * as pulumi from "@pulumi/pulumi";
 import type { ChartAccess } from "../../core/kubernetes/charts";
 import type { ReleaseStep } from "../../core/kubernetes/workloads";
+import { digestOf } from "../../core/names";
+import { stableJson } from "../../core/objects";
 import { FETCH_CHART, type FetchChartArgs, type FetchedChart } from "../../core/resources/charts";
 import {
   CONFIRM_RELEASE,
@@ -9,9 +11,11 @@ import {
   RELEASE_CLAIM,
   type ReleaseArgs,
   type ReleaseClaimInputs,
+  type ReleaseClaimOutputs,
 } from "../../core/resources/kubernetes";
 import { declareResource } from "../resource";
 import type { Target } from "./target";
+import { watchWait } from "./watch";
 
 const TIMEOUT_SECONDS = 600;
 const KEPT_REVISIONS = 10;
@@ -22,18 +26,20 @@ export type ReleaseTransform = (args: HelmArgs, step: ReleaseStep) => HelmArgs;
 export function declareRelease(
   step: ReleaseStep,
   charts: ChartAccess,
-  { cluster, deployment, parent, dependsOn }: Target,
+  target: Target,
   transform: ReleaseTransform = (args) => args,
 ): Release {
+  const { cluster, deployment, parent, dependsOn } = target;
   const { name, namespace, values, adopt = false, timeoutSeconds: timeout = TIMEOUT_SECONDS } = step;
   const resourceName = `${cluster.name}/${name}`;
   const { pluginProvider, provider, identifier } = cluster;
   const fetching = { chart: step.chart, access: charts, lockFile: deployment.lockFile, root: process.cwd() };
   const chart = pulumi.output(deployment.invoke<FetchChartArgs, FetchedChart>(FETCH_CHART, fetching)).path;
 
-  const inputs = { name, namespace, chart, adopt, cluster: identifier, deployment: deployment.deploymentId };
-  const claim = declareResource<ReleaseClaimInputs, object>(
-    { type: RELEASE_CLAIM, name: resourceName, inputs, outputs: [] },
+  const settings = pulumi.secret({ values, timeout }).apply((known) => digestOf(stableJson(known)));
+  const inputs = { name, namespace, chart, adopt, settings, cluster: identifier, deployment: deployment.deploymentId };
+  const claim = declareResource<ReleaseClaimInputs, ReleaseClaimOutputs>(
+    { type: RELEASE_CLAIM, name: resourceName, inputs, outputs: ["waitsForJobs"] },
     { parent, provider: pluginProvider, dependsOn: [...dependsOn] },
   );
 
@@ -52,6 +58,8 @@ export function declareRelease(
     chart,
     values,
     timeout,
+    // Through the claim, since Helm would run an older release's upgrade, hooks and all, for this setting alone.
+    waitForJobs: pulumi.output(claim.waitsForJobs).apply((waits) => waits as boolean),
     maxHistory: KEPT_REVISIONS,
     // Lets Helm install over a failed release, which is how one is adopted or resumed.
     replace: true,
@@ -61,7 +69,11 @@ export function declareRelease(
     provider,
     dependsOn: [claim, ...dependsOn, prepared.apply(() => claim)],
     deleteBeforeReplace: true,
+    // A preview takes an output that the state lacks for an unknown one.
+    ignoreChanges: pulumi.runtime.isDryRun() ? ["waitForJobs"] : [],
   });
+  const wait = { id: resourceName, what: `release ${name}`, timeoutSeconds: timeout, release: { name, namespace } };
+  watchWait({ ...wait, resources: [release], inputs: values }, { ...target, dependsOn: [claim] });
   pulumi.all([deployment.deploymentId, prepared, release.id]).apply(async ([id, confirm, installed]) => {
     if (confirm && installed) await call(CONFIRM_RELEASE, id);
   });

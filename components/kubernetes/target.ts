@@ -8,4 +8,6 @@ export interface Target {
   readonly deployment: Deployment;
   readonly parent: pulumi.Resource;
   readonly dependsOn: readonly pulumi.Resource[];
+  /** Texts that no message may show. */
+  readonly secrets: readonly string[];
 }

@@ -1,9 +1,7 @@
-import { X509Certificate } from "node:crypto";
 import { parse, stringify } from "yaml";
 import { UserError } from "../errors";
+import { daysUntil, readCertificates, RENEW_DAYS } from "./certificates";
 import { fieldOf, listOf } from "./spec";
-
-const RENEW_DAYS = 60;
 
 /** Each is the base64 of PEM text, as in a kubeconfig. */
 export interface AdminCredentials {
@@ -43,6 +41,5 @@ export function renderKubeconfig(cluster: string, endpoint: string, credentials:
 }
 
 export function expiresSoon({ certificate }: AdminCredentials, today: string): boolean {
-  const { validTo } = new X509Certificate(Buffer.from(certificate, "base64"));
-  return Date.parse(validTo) - Date.parse(today) < RENEW_DAYS * 24 * 3600 * 1000;
+  return daysUntil(readCertificates(certificate).expiresAt, Date.parse(today)) < RENEW_DAYS;
 }

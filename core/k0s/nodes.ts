@@ -1,6 +1,6 @@
 import { InvalidValue } from "../errors";
 import { isRecord, own } from "../objects";
-import type { K0sNodeOptions } from "../resources/k0s";
+import type { K0sMember, K0sNodeOptions } from "../resources/k0s";
 import { fieldOf, listOf } from "./spec";
 
 const NAME = "[A-Za-z0-9](?:[\\w.-]{0,61}[A-Za-z0-9])?";
@@ -11,12 +11,35 @@ export type Markings = Pick<K0sNodeOptions, "labels" | "taints">;
 /** What Keelson reads of a Kubernetes Node. */
 export interface KubeNode extends Markings {
   readonly name: string;
+  readonly addresses: readonly string[];
   readonly ready: boolean;
   /** The Ready condition's own words. */
   readonly reason: string;
   /** When the kubelet last reported. It moves when a kubelet starts. */
   readonly heartbeat: string;
   readonly cordoned: boolean;
+}
+
+/** What tells a member's node from the others, where its machine is not asked. */
+export type NodeClues = Pick<K0sMember, "machine" | "address" | "nodeName">;
+
+export function nodeOfMember(
+  nodes: readonly KubeNode[],
+  { machine, address, nodeName }: NodeClues,
+): KubeNode | undefined {
+  // A node that is long gone may have had the same address.
+  const there = nodes.filter(({ addresses }) => addresses.includes(address));
+  return there.find(({ ready }) => ready) ?? nodes.find(({ name }) => name === (nodeName ?? machine)) ?? there[0];
+}
+
+export function parseNodeName(name: string): string {
+  const label = "[a-z0-9]([a-z0-9-]*[a-z0-9])?";
+  // It is also the value of the node's kubernetes.io/hostname label, which sets the length.
+  if (name.length <= 63 && new RegExp(`^${label}(\\.${label})*$`).test(name)) return name;
+  throw new InvalidValue(
+    "cannot be a node's name",
+    "Use up to 63 lower-case letters, digits, and inner dashes or dots.",
+  );
 }
 
 export function parseLabelKey(key: string): string {
@@ -46,6 +69,7 @@ export function readKubeNode(manifest: unknown): KubeNode {
   const labels = fieldOf(manifest, "metadata.labels");
   return {
     name: text(manifest, "metadata.name"),
+    addresses: listOf(manifest, "status.addresses").map((each) => text(each, "address")),
     ready: text(condition, "status") === "True",
     reason: text(condition, "message"),
     heartbeat: text(condition, "lastHeartbeatTime"),

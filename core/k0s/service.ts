@@ -4,6 +4,10 @@ import type { K0sMemberInputs } from "../resources/k0s";
 import { externalAddressOf, fieldOf } from "./spec";
 
 export const K0S_BINARY = "/usr/local/bin/k0s";
+const BINARY_OUTSIDE_USR = "/opt/bin/k0s";
+/** Sets `$k0s` to where the binary is, or belongs. Where /usr is read-only, as on Flatcar, that is in /opt/bin. */
+export const FIND_BINARY = `k0s=${K0S_BINARY}; place=/usr/local/bin; [ -d $place ] || place=/usr
+[ -e $k0s ] || { [ -w $place ] && [ ! -e ${BINARY_OUTSIDE_USR} ]; } || k0s=${BINARY_OUTSIDE_USR}`;
 export const K0S_FOLDER = "/etc/k0s";
 export const K0S_CONFIG = `${K0S_FOLDER}/k0s.yaml`;
 export const K0S_TOKEN = `${K0S_FOLDER}/join-token`;
@@ -22,10 +26,11 @@ const WORKER_FIELDS = ["network.nodeLocalLoadBalancing", "workerProfiles", "feat
 
 type Service = Pick<K0sMemberInputs, "role" | "workloads" | "address" | "flags" | "kubeletArgs" | "taints">;
 
-/** The arguments of `k0s install`, but for the token file. */
-export function installArguments(member: Service, nodeName: string): string[] {
+/** The arguments of `k0s install`, but for the token file. A dual-stack node has a `secondAddress`. */
+export function installArguments(member: Service, nodeName: string, secondAddress?: string): string[] {
   const { role, workloads, address, flags, kubeletArgs, taints } = member;
-  const kubelet = [`--node-ip=${address}`, `--hostname-override=${nodeName}`, ...kubeletArgs];
+  const nodeIp = setsNodeIp(member) ? [] : [`--node-ip=${[address, secondAddress].filter(Boolean).join(",")}`];
+  const kubelet = [...nodeIp, `--hostname-override=${nodeName}`, ...kubeletArgs];
   return [
     ...["install", role, "--force"],
     ...(role === "controller" ? [`--config=${K0S_CONFIG}`] : []),
@@ -35,6 +40,10 @@ export function installArguments(member: Service, nodeName: string): string[] {
     ...(workloads && taints.length > 0 ? [`--taints=${taints.join(",")}`] : []),
     ...flags,
   ];
+}
+
+export function setsNodeIp({ kubeletArgs }: Pick<Service, "kubeletArgs">): boolean {
+  return kubeletArgs.some((flag) => flag.startsWith("--node-ip="));
 }
 
 /**

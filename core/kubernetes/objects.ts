@@ -79,3 +79,8 @@ export function identityOf(object: KubernetesObject): string {
   const kind = [object.kind, groupOf(object)].filter(Boolean).join(".");
   return [kind, object.metadata.namespace, object.metadata.name].filter(Boolean).join("/");
 }
+
+/** How long the Kubernetes provider is told to wait for an object, if it is. */
+export function timeoutOf({ metadata }: KubernetesObject): number | undefined {
+  return Number(metadata.annotations?.["pulumi.com/timeoutSeconds"]) || undefined;
+}

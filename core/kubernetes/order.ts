@@ -1,7 +1,7 @@
 import { UserError } from "../errors";
 import type { NamespaceRequest, Workload } from "./workloads";
 
-type Node = Pick<Workload, "name" | "after" | "foundation">;
+type Node = Pick<Workload, "name" | "after" | "foundation" | "networkPlugin">;
 
 /** A circle of `after`, from a workload back to itself, if there is one. Unknown names are passed over. */
 export function findCycle(workloads: readonly Node[]): string[] | undefined {
@@ -20,7 +20,7 @@ export function findCycle(workloads: readonly Node[]): string[] | undefined {
   return [...byName.keys()].sort().reduce<string[] | undefined>((found, name) => found ?? visit(name, []), undefined);
 }
 
-/** Sorts workloads so that each follows its `after`, which now also names the foundations. */
+/** Sorts workloads so that each follows its `after`, which now also names the network plugin and the foundations. */
 export function inInstallOrder<W extends Node>(workloads: readonly W[]): W[] {
   const byName = new Map(workloads.map((workload) => [workload.name, workload]));
   if (byName.size < workloads.length) throw new UserError("Two workloads of one cluster have the same name.");
@@ -37,8 +37,10 @@ export function inInstallOrder<W extends Node>(workloads: readonly W[]): W[] {
   };
   const names = [...byName.keys()].sort();
   const foundations = names.filter((name) => byName.get(name)?.foundation);
-  for (const name of foundations) place(name, []);
-  for (const name of names) place(name, foundations);
+  const plugins = names.filter((name) => byName.get(name)?.networkPlugin);
+  for (const name of plugins) place(name, []);
+  for (const name of foundations) place(name, plugins);
+  for (const name of names) place(name, [...plugins, ...foundations]);
   return [...ordered.values()];
 }
 

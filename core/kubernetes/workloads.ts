@@ -11,6 +11,8 @@ export interface Workload {
   readonly after: readonly string[];
   /** Others may rely on it unasked, as on a load balancer or a StorageClass, so it precedes all that it can. */
   readonly foundation?: boolean;
+  /** It gives pods their network. It precedes even the foundations, and a k0s cluster's readiness is judged after it. */
+  readonly networkPlugin?: boolean;
   readonly namespaces: readonly NamespaceRequest[];
   readonly identity?: IdentityRequest;
   /** Installed in this order, and removed in the reverse. */

@@ -8,6 +8,7 @@ export const K0S_MEMBERSHIP = "keelson:k0s:Membership";
 export const K0S_NODE = "keelson:k0s:Node";
 export const K0S_ROLLOUT = "keelson:k0s:Rollout";
 export const K0S_CREDENTIALS = "keelson:k0s:Credentials";
+export const K0S_READINESS = "keelson:k0s:Readiness";
 export const PIN_K0S = "keelson:k0s:pinRelease";
 
 export type K0sRole = "controller" | "worker";
@@ -20,6 +21,8 @@ export interface K0sIdentityInputs {
   readonly cluster: string;
   readonly hasWorkers: boolean;
   readonly controllersRunWorkloads?: boolean;
+  /** By machine, of the members that wait their turn for a rebuild. */
+  readonly generations?: Readonly<Record<string, number>>;
 }
 
 export interface K0sIdentityOutputs {
@@ -28,6 +31,8 @@ export interface K0sIdentityOutputs {
   readonly vrrpPassword: string;
   /** Unless the user says otherwise, controllers that have run workloads go on doing so. */
   readonly workloadsOnControllers: boolean;
+  /** The members whose generation has risen, the latest first. */
+  readonly rebuilt?: readonly string[];
 }
 
 export interface K0sMember {
@@ -41,6 +46,15 @@ export interface K0sMember {
   readonly incarnation: string;
   /** False for a machine that is meant to be off. It stays a member, and is not contacted. */
   readonly running: boolean;
+  /** The name that the user gives its node, in place of its hostname. */
+  readonly nodeName?: string;
+}
+
+/** The pods of k0s's own that a usable cluster has. */
+export interface K0sSystemPods {
+  /** The `k8s-app` label of each pod that runs on every node. */
+  readonly daemons: readonly string[];
+  readonly dns: boolean;
 }
 
 /** What every step of one cluster knows. */
@@ -59,6 +73,8 @@ export interface K0sClusterInputs {
   readonly controllers: readonly K0sMember[];
   readonly readyTimeoutSeconds: number;
   readonly drainTimeoutSeconds: number;
+  /** The `k8s-app` label of each pod that must run on a node before the next member's turn. */
+  readonly daemons?: readonly string[];
 }
 
 /** A backup to start the cluster from. */
@@ -111,11 +127,14 @@ export interface K0sNodeOutputs {
   readonly nonce: string;
   /** The member has been part of a working cluster, so it will never start an empty one. */
   readonly joined: boolean;
-  readonly condition: "running" | "off" | "joining" | "stopped" | "not installed" | "node missing" | "unreachable";
+  readonly condition:
+    "running" | "off" | "joining" | "stopped" | "not serving" | "not installed" | "node missing" | "unreachable";
 }
 
 export interface K0sRolloutInputs extends K0sMemberInputs {
   readonly staged?: StagedChange;
+  /** For a controller, a UTC date. Certificates that are due are renewed when it moves. */
+  readonly today?: string;
 }
 
 export interface K0sRolloutOutputs {
@@ -123,12 +142,32 @@ export interface K0sRolloutOutputs {
   readonly installedVersion: string;
   /** The address at which a worker's kubelet looks for the API. */
   readonly apiServer: string;
+  /** The UTC date from which its certificates are renewed. Empty if there are none to renew, and missing while unknown. */
+  readonly renewOn?: string;
 }
 
-export interface K0sCredentialsInputs {
-  readonly clusterId: string;
-  readonly cluster: string;
-  readonly controllers: readonly K0sMember[];
+/** What a machine's rebuild needs in order to take its turn in its cluster. */
+export interface K0sRebuildTurn extends Pick<K0sMember, "role" | "nodeName"> {
+  /** Its `controllers` leave out those whose turn is now or later. */
+  readonly cluster: K0sClusterInputs;
+  readonly earlier: readonly Omit<K0sMemberInputs, keyof K0sClusterInputs>[];
+}
+
+/** What makes a cluster usable. */
+export interface K0sUsability extends K0sSystemPods {
+  readonly wait: boolean;
+  /** The members that are on and run pods. */
+  readonly nodes: readonly Pick<K0sMember, "machine" | "address" | "nodeName">[];
+  /** A digest of all that restarts or rebuilds a member, so that the cluster is judged again afterwards. */
+  readonly revision: string;
+}
+
+export interface K0sReadinessInputs extends Pick<K0sClusterInputs, "clusterId" | "cluster" | "controllers"> {
+  readonly readyTimeoutSeconds?: number;
+  readonly usability?: K0sUsability;
+}
+
+export interface K0sCredentialsInputs extends K0sReadinessInputs {
   /** Where the deployer reaches the API. */
   readonly endpoint: string;
   /** A UTC date. Credentials that are about to expire are renewed when it moves. */

@@ -1,3 +1,4 @@
+import type { ObjectName } from "../kubernetes/causes";
 import type { KubernetesObject } from "../kubernetes/objects";
 import type { NamespaceRequest } from "../kubernetes/workloads";
 
@@ -8,6 +9,7 @@ export const RELEASE_CLAIM = "keelson:kubernetes:ReleaseClaim";
 export const ADMISSION = "keelson:kubernetes:Admission";
 export const PREPARE_RELEASE = "keelson:kubernetes:prepareRelease";
 export const CONFIRM_RELEASE = "keelson:kubernetes:confirmRelease";
+export const LOOK_AT_WAIT = "keelson:kubernetes:lookAtWait";
 
 export interface ClusterIdentityInputs {
   /** A digest of the server's address and CA. When it changes, the cluster must prove to be the same one. */
@@ -41,6 +43,13 @@ export interface ReleaseClaimInputs extends ReleaseName, Owned {
   /** The chart's archive, relative to the project. */
   readonly chart: string;
   readonly adopt: boolean;
+  /** A digest of the release's other arguments. */
+  readonly settings?: string;
+}
+
+export interface ReleaseClaimOutputs {
+  /** Missing for a release that an earlier Keelson installed, until that release changes. */
+  readonly waitsForJobs?: true;
 }
 
 export interface ReleaseArgs extends ReleaseName {
@@ -51,4 +60,23 @@ export interface AdmissionInputs {
   readonly cluster: string;
   /** One object of each custom kind that is about to be applied. */
   readonly samples: readonly KubernetesObject[];
+}
+
+export interface LookAtWaitArgs {
+  /** The same for every look at one wait. */
+  readonly id: string;
+  /** Completes "Waiting for …". */
+  readonly what: string;
+  readonly timeoutSeconds: number;
+  /** What is waited for: a release, or else these objects. */
+  readonly release?: ReleaseName;
+  readonly objects?: readonly ObjectName[];
+  /** Texts that no message may show. */
+  readonly secrets: readonly string[];
+}
+
+/** What is new since the last look. */
+export interface LookAtWaitResult {
+  readonly status?: string;
+  readonly warning?: string;
 }

@@ -1,7 +1,6 @@
 import { UserError } from "../../core/errors";
 import { adoptionObstacles } from "../../core/k0s/adoption";
 import { readKubeNode } from "../../core/k0s/nodes";
-import { K0S_BINARY } from "../../core/k0s/service";
 import { fieldOf, listOf } from "../../core/k0s/spec";
 import type { K0sMembershipInputs } from "../../core/resources/k0s";
 import { listEtcdMembers, type Sighting } from "./control-plane";
@@ -44,7 +43,7 @@ export function nodeNameOf({ mark, status, hostname }: Survey): string {
 }
 
 function obstaclesOn({ member, seen }: Seen, { spec, workloadsOnControllers }: K0sMembershipInputs): string[] {
-  if (!seen.runningVersion || !seen.role) return [`k0s is not running as a systemd service from ${K0S_BINARY}`];
+  if (!seen.runningVersion || !seen.role) return [`k0s is not running as a systemd service from ${seen.binaryPath}`];
   if (seen.role !== member.facts.role) return [`it is a ${seen.role}, not a ${member.facts.role}`];
   const obstacles = adoptionObstacles(seen.status, spec, workloadsOnControllers);
   return obstacles.length > 0 || seen.hasData ? obstacles : ["it has not joined a cluster"];

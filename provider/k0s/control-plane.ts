@@ -1,6 +1,7 @@
 import { messageOf, UserError } from "../../core/errors";
 import type { K0sClusterInputs } from "../../core/resources/k0s";
 import { poll } from "../concurrency";
+import { HeldUp } from "../kubernetes/commentary";
 import type { Context } from "../plugin/context";
 import { ConnectionError } from "../ssh/shell";
 import { type ClusterName, Member } from "./member";
@@ -16,6 +17,8 @@ export interface Sighting {
   readonly seen?: Survey;
   readonly silence?: string;
 }
+
+const PEERS_TIMEOUT_SECONDS = 120;
 
 export interface EtcdMember {
   /** Empty for a member that was added and never started. */
@@ -63,7 +66,7 @@ export class ControlPlane {
     try {
       return await work(await this.pick());
     } catch (error) {
-      this.chosen = undefined;
+      if (!(error instanceof HeldUp)) this.chosen = undefined;
       throw error;
     }
   }
@@ -75,19 +78,48 @@ export class ControlPlane {
     return result;
   }
 
-  /** Starts the controllers that hold our data and are stopped. One alone may not reach a quorum. */
+  /**
+   * Starts the controllers that hold our data and are stopped, and restarts those whose certificates have run out.
+   * One alone may not reach a quorum.
+   */
   async wake(sightings: readonly Sighting[]): Promise<void> {
-    const stopped = sightings.filter(
-      ({ member, seen }) => seen && member.owns(seen) && seen.hasData && seen.role && !seen.active,
-    );
     await Promise.all(
-      stopped.map(({ member }) => this.context.step(`start k0s on ${member.name}`, () => member.start())),
+      sightings.map(async ({ member, seen }) => {
+        if (!seen || !member.owns(seen) || !seen.hasData || !seen.role || (seen.active && !hasExpired(seen))) return;
+        await this.context.step(`start k0s on ${member.name}`, async () => {
+          if (seen.active) await member.stop();
+          await member.start();
+        });
+      }),
+    );
+  }
+
+  /** Waits until etcd would keep its quorum without this controller. */
+  async awaitPeers(name: string, quorum: number): Promise<void> {
+    const peers = this.controllers.filter((peer) => peer.name !== name);
+    // One or two controllers cannot restart without a pause.
+    const needed = Math.min(quorum, peers.length);
+    const timeoutSeconds = Math.min(this.timeoutSeconds, PEERS_TIMEOUT_SECONDS);
+    const wait = { what: `${needed} other controllers to be ready`, timeoutSeconds, signal: this.context.signal };
+    const unready = async (peer: Member): Promise<string[]> =>
+      peer.facts.running && (await peer.serves()) ? [] : [peer.name];
+    await this.context.step(`check the controllers beside ${name}`, () =>
+      poll(wait, async () => {
+        const down = (await Promise.all(peers.map(unready))).flat();
+        if (peers.length - down.length >= needed) return true;
+        throw new UserError(`${down.join(", ")} not ready, so a restart would cost etcd its quorum`);
+      }),
     );
   }
 
   etcdMembers(): Promise<EtcdMember[]> {
     return this.persist("the list of etcd members", listEtcdMembers);
   }
+}
+
+/** Whether a controller's certificates have run out, and a restart would renew them. */
+export function hasExpired({ certificates }: Survey): boolean {
+  return Boolean(certificates?.renewOn && certificates.expiresAt < Date.now());
 }
 
 export async function listEtcdMembers(controller: Member): Promise<EtcdMember[]> {

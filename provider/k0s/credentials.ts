@@ -5,28 +5,38 @@ import { type AdminCredentials, credentialsIn, expiresSoon, renderKubeconfig } f
 import type { K0sCredentialsInputs, K0sCredentialsOutputs } from "../../core/resources/k0s";
 import { poll } from "../concurrency";
 import type { Context } from "../plugin/context";
-import type { ResourceType } from "../plugin/resource";
+import type { Attempt, ResourceType } from "../plugin/resource";
 import { ControlPlane, hostOf } from "./control-plane";
+import { awaitUsable, readUsability } from "./readiness";
 
 type State = K0sCredentialsInputs & K0sCredentialsOutputs;
 
 const ENDPOINT_TIMEOUT_SECONDS = 30;
 const CONNECT_TIMEOUT_MS = 10_000;
 
-/** The administrator's kubeconfig. k0s makes new credentials on every call, so they are fetched once and kept. */
+/**
+ * A cluster's last step: the administrator's kubeconfig, and the wait until the cluster is usable. k0s makes new
+ * credentials on every call, so they are fetched once and kept.
+ */
 export const k0sCredentials: ResourceType<K0sCredentialsInputs, K0sCredentialsOutputs> = {
   outputs: { kubeconfig: "secret" },
+  laterInputs: ["usability"],
 
-  diff: ({ olds, news }) => ({ ignores: keptCredentials(olds, news) ? ["controllers", "today", "restore"] : [] }),
+  diff: ({ olds, news }) => ({
+    ignores: [
+      "readyTimeoutSeconds",
+      ...(keptCredentials(olds, news) ? (["controllers", "today", "restore"] as const) : []),
+    ],
+  }),
 
   preview({ news }, olds) {
     const kept = olds && keptCredentials(olds, news);
     return { kubeconfig: kept && news.cluster && news.endpoint && renderKubeconfig(news.cluster, news.endpoint, kept) };
   },
 
-  create: (inputs, context) => issue(inputs, undefined, context),
-  read: async () => ({}),
-  update: (inputs, olds, context) => issue(inputs, keptCredentials(olds, inputs), context),
+  create: (inputs, context) => converge(inputs, undefined, context),
+  read: readUsability,
+  update: (inputs, olds, context) => converge(inputs, keptCredentials(olds, inputs), context),
   delete: async () => undefined,
 };
 
@@ -37,6 +47,18 @@ function keptCredentials(olds: State, news: Partial<K0sCredentialsInputs>): Admi
   const restored = news.restore !== undefined && news.restore.request !== olds.restore?.request;
   const fresh = news.clusterId === olds.clusterId && !restored && !expiresSoon(credentials, news.today ?? olds.today);
   return fresh ? credentials : undefined;
+}
+
+async function converge(
+  inputs: K0sCredentialsInputs,
+  kept: AdminCredentials | undefined,
+  attempt: Attempt<K0sCredentialsOutputs>,
+): Promise<K0sCredentialsOutputs> {
+  const outputs = await issue(inputs, kept, attempt);
+  // The user needs it most when the cluster does not come up.
+  attempt.checkpoint(outputs);
+  await awaitUsable(inputs, attempt);
+  return outputs;
 }
 
 function issue(

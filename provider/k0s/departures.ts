@@ -1,6 +1,6 @@
 import type { K0sMembershipInputs, K0sRosterEntry } from "../../core/resources/k0s";
 import { isLost } from "../../core/inventory";
-import type { ControlPlane } from "./control-plane";
+import type { ControlPlane, Sighting } from "./control-plane";
 import { evictController } from "./evict";
 import { KubeNodes } from "./kube-nodes";
 import { Member } from "./member";
@@ -12,6 +12,13 @@ export function departuresFrom(before: readonly K0sRosterEntry[], now: readonly 
     old.nodeName === entry.nodeName &&
     (old.role === "worker" || old.address === entry.address);
   return before.filter((old) => !now.some((entry) => keepsPlace(old, entry)));
+}
+
+/** Whether a controller was evicted at its turn to be rebuilt, and its machine has joined again since. */
+export function hasRejoined(old: K0sRosterEntry, sightings: readonly Sighting[]): boolean {
+  const { member, seen } = sightings.find((each) => each.member.name === old.machine) ?? {};
+  const rebuilt = old.host !== undefined && member?.facts.incarnation !== old.incarnation;
+  return old.role === "controller" && rebuilt && seen?.mark?.joined === true;
 }
 
 /** Of those who depart, the ones whose machine leaves the cluster too, and is not lost. */
@@ -33,7 +40,10 @@ export async function seeOff(
   const { context } = plane;
   const nodes = new KubeNodes(plane);
   const present = departing.filter(({ machine, host }) => !isLost(inputs.lost, machine, host));
-  await drainAll(plane, present, inputs.drainTimeoutSeconds);
+  const leaving = (await nodes.list()).filter(
+    ({ name, ready }) => ready && present.some(({ nodeName }) => nodeName === name),
+  );
+  await nodes.drainAll(leaving, inputs.drainTimeoutSeconds);
 
   const alive = new Map<K0sRosterEntry, Member>();
   await Promise.all(
@@ -50,25 +60,5 @@ export async function seeOff(
     else await context.step(`delete node ${machine}`, () => nodes.delete(nodeName));
     // Left running, it could hold the virtual address, or register again.
     await context.step(`stop k0s on ${machine}`, async () => alive.get(entry)?.stop("for good"));
-  }
-}
-
-async function drainAll(
-  plane: ControlPlane,
-  departing: readonly K0sRosterEntry[],
-  timeoutSeconds: number,
-): Promise<void> {
-  const nodes = new KubeNodes(plane);
-  const leaving = (await nodes.list()).filter(
-    ({ name, ready }) => ready && departing.some(({ nodeName }) => nodeName === name),
-  );
-  const open = leaving.filter(({ cordoned }) => !cordoned);
-  try {
-    // All are cordoned first, so that no pod moves to a node that is about to go too.
-    for (const { name } of open) await nodes.cordon(name);
-    for (const { name } of leaving) await plane.context.step(`drain ${name}`, () => nodes.drain(name, timeoutSeconds));
-  } catch (error) {
-    await Promise.allSettled(open.map(({ name }) => nodes.uncordon(name)));
-    throw error;
   }
 }

@@ -11,7 +11,9 @@ export function evictController(
   nodeNames: readonly string[],
 ): Promise<void> {
   return plane.context.step(`evict controller ${name}`, async () => {
-    for (const nodeName of new Set(nodeNames.filter(Boolean))) {
+    // Its control node has its hostname, as its etcd member does, whatever its node is called.
+    const hostname = (await plane.etcdMembers()).find((member) => member.address === address)?.name ?? "";
+    for (const nodeName of new Set([hostname.toLowerCase(), ...nodeNames].filter(Boolean))) {
       await new KubeNodes(plane).delete(nodeName);
       await plane.persist(`control node ${nodeName} to be deleted`, (controller) =>
         deleteControlNode(controller, nodeName),
@@ -47,6 +49,6 @@ export async function evictRebuilt(plane: ControlPlane, controllers: readonly Si
   const members = await plane.etcdMembers();
   for (const { member, seen } of blank) {
     const stale = members.find(({ address }) => address === member.facts.address);
-    if (stale) await evictController(plane, member.name, stale.address, [stale.name, seen?.mark?.nodeName ?? ""]);
+    if (stale) await evictController(plane, member.name, stale.address, [seen?.mark?.nodeName ?? ""]);
   }
 }

@@ -30,8 +30,9 @@ export async function awaitHealthy(
     // With a custom network plugin no node is Ready until it is installed, which may be later in this run.
     const ready = wasReady || fieldOf(inputs.spec, "network.provider") !== "custom";
     const nodes = new KubeNodes(plane);
+    const { daemons = [] } = inputs;
     const markings = { labels: inputs.labels, taints: inputs.taints };
-    await nodes.mark(await nodes.waitFor(member, mark.nodeName, { ready, stale }), mark.markings, markings);
+    await nodes.mark(await nodes.waitFor(member, mark.nodeName, { ready, stale, daemons }), mark.markings, markings);
     return { ...mark, markings };
   });
 }

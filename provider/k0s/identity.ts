@@ -1,22 +1,30 @@
 import { randomBytes } from "node:crypto";
+import { rebuiltAfter } from "../../core/k0s/rebuild-order";
 import type { K0sIdentityInputs, K0sIdentityOutputs } from "../../core/resources/k0s";
 import type { ResourceType } from "../plugin/resource";
 
-function workloadsOnControllers(inputs: Partial<K0sIdentityInputs>, olds?: K0sIdentityOutputs): boolean {
-  return inputs.controllersRunWorkloads ?? (!inputs.hasWorkers || olds?.workloadsOnControllers === true);
+type Decided = Pick<K0sIdentityOutputs, "workloadsOnControllers" | "rebuilt">;
+
+/** The outputs that follow from the inputs and their past. */
+function decide(inputs: Partial<K0sIdentityInputs>, olds?: K0sIdentityInputs & K0sIdentityOutputs): Decided {
+  return {
+    workloadsOnControllers:
+      inputs.controllersRunWorkloads ?? (!inputs.hasWorkers || olds?.workloadsOnControllers === true),
+    rebuilt: rebuiltAfter(olds, inputs.generations),
+  };
 }
 
 /** What a cluster keeps for life. It lives in the state alone, and no input replaces it. */
 export const k0sIdentity: ResourceType<K0sIdentityInputs, K0sIdentityOutputs> = {
-  outputs: { clusterId: "plain", vrrpPassword: "secret", workloadsOnControllers: "plain" },
-  preview: ({ news }, olds) => ({ ...olds, workloadsOnControllers: workloadsOnControllers(news, olds) }),
+  outputs: { clusterId: "plain", vrrpPassword: "secret", workloadsOnControllers: "plain", rebuilt: "plain" },
+  preview: ({ news }, olds) => ({ ...olds, ...decide(news, olds) }),
   create: async (inputs) => ({
     clusterId: randomBytes(16).toString("hex"),
     // VRRP takes eight characters at most.
     vrrpPassword: `k${randomBytes(6).toString("base64url").slice(0, 7)}`,
-    workloadsOnControllers: workloadsOnControllers(inputs),
+    ...decide(inputs),
   }),
   read: async () => ({}),
-  update: async (inputs, olds) => ({ ...olds, workloadsOnControllers: workloadsOnControllers(inputs, olds) }),
+  update: async (inputs, olds) => ({ ...olds, ...decide(inputs, olds) }),
   delete: async () => undefined,
 };

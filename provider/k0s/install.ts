@@ -1,33 +1,45 @@
 import { createHash } from "node:crypto";
+import { isIpv6 } from "../../core/addresses";
 import { UserError } from "../../core/errors";
 import { renderK0sConfig } from "../../core/k0s/config";
+import { cgroupRefusal } from "../../core/k0s/fitness";
 import { forArchitecture } from "../../core/k0s/release";
 import {
+  FIND_BINARY,
   installArguments,
-  K0S_BINARY,
   K0S_CONFIG,
   K0S_DATA,
   K0S_FOLDER,
   K0S_MARK,
   K0S_TOKEN,
+  setsNodeIp,
 } from "../../core/k0s/service";
+import { fieldOf, sharedAddressOf } from "../../core/k0s/spec";
 import { script } from "../../core/quoting";
 import type { K0sClusterInputs, K0sMemberInputs } from "../../core/resources/k0s";
 import { localCopy, upload } from "./files";
 import type { Member } from "./member";
 import type { K0sMark, Survey } from "./survey";
 
-export const NEXT_BINARY = `${K0S_BINARY}.next`;
-export const NEXT_CONFIG = `${K0S_CONFIG}.next`;
+const NEXT_CONFIG = `${K0S_CONFIG}.next`;
 const BUNDLE = `${K0S_DATA}/images/keelson-bundle.tar`;
 const NEXT_BUNDLE = `${K0S_DATA}/keelson-bundle.next`;
-/** The mark goes last, so that an interrupted delete can be repeated. */
-const OUR_FILES = [K0S_BINARY, NEXT_BINARY, K0S_CONFIG, NEXT_CONFIG, K0S_TOKEN, K0S_MARK];
+/**
+ * k0s writes containerd.toml, and `k0s reset` leaves it. One without k0s's own first line is the user's.
+ * The mark goes last, so that an interrupted delete can be repeated.
+ */
+const REMOVE_FILES = `set -e; ${FIND_BINARY}
+rm -f $k0s.next $k0s
+cd ${K0S_FOLDER} 2>/dev/null || exit 0
+if grep -qsx '# k0s_managed=true' containerd.toml; then rm containerd.toml; fi
+for file; do rm -f -- "$file.new" "$file"; done
+cd /; rmdir ${K0S_FOLDER}/containerd.d ${K0S_FOLDER} 2>/dev/null || true`;
 const KEEP_THEIRS = '[ ! -e "$1" ] || [ -e "$1.before-keelson" ] || cp -p "$1" "$1.before-keelson"';
 
 /** What is on a member, ready to take effect. */
 export interface Prepared {
   readonly binary: string;
+  readonly binaryPath: string;
   readonly version: string;
   readonly newBinary: boolean;
   /** A controller's k0s.yaml. */
@@ -51,24 +63,29 @@ export async function prepare(member: Member, inputs: K0sMemberInputs, seen: Sur
   const { context, name } = member;
   const binary = binaryFor(inputs, name, seen);
   const newBinary = !hasBinary(inputs, seen);
-  const version = newBinary ? await sendBinary(member, inputs, binary) : (seen.version ?? "");
-  if (inputs.role === "worker") return { binary, version, newBinary };
+  const { binaryPath } = seen;
+  const program = newBinary ? `${binaryPath}.next` : binaryPath;
+  const version = newBinary ? await sendBinary(member, inputs, binary, program) : (seen.version ?? "");
+  // The membership step has judged this already, unless only the binary tells its version.
+  const refusal = inputs.workloads && newBinary && cgroupRefusal(seen.cgroupVersion, version, inputs.spec);
+  if (refusal) throw new UserError(`${name}: ${refusal}`);
+  if (inputs.role === "worker") return { binary, binaryPath, version, newBinary };
 
   const { address, vrrpPassword, controllers, spec } = inputs;
   const peers = controllers.map((controller) => controller.address).filter(Boolean);
   const config = renderK0sConfig(spec, { address, peers, vrrpPassword, device: seen.device });
   await context.step(`check k0s.yaml on ${name}`, async () => {
     await member.writeFile(NEXT_CONFIG, config);
-    await member.run([newBinary ? NEXT_BINARY : K0S_BINARY, "config", "validate", `--config=${NEXT_CONFIG}`]);
+    await member.run([program, "config", "validate", `--config=${NEXT_CONFIG}`]);
   });
-  return { binary, version, newBinary, config };
+  return { binary, binaryPath, version, newBinary, config };
 }
 
-async function sendBinary(member: Member, inputs: K0sMemberInputs, digest: string): Promise<string> {
+async function sendBinary(member: Member, inputs: K0sMemberInputs, digest: string, to: string): Promise<string> {
   const path = await localCopy(member.context, inputs, digest);
   return member.context.step(`copy k0s to ${member.name}`, async () => {
-    await upload(member, path, NEXT_BINARY, digest, "755");
-    const version = (await member.run([NEXT_BINARY, "version"])).trim();
+    await upload(member, path, to, digest, "755");
+    const version = (await member.run([to, "version"])).trim();
     if (inputs.version === undefined || inputs.version === version) return version;
     throw new UserError(
       `the binary is k0s ${version}, but the cluster's version is ${inputs.version}. Make them agree`,
@@ -78,8 +95,8 @@ async function sendBinary(member: Member, inputs: K0sMemberInputs, digest: strin
 
 /** Moves what was prepared into place. k0s must be stopped. */
 export async function activate(member: Member, prepared: Prepared, mark: K0sMark): Promise<K0sMark> {
-  const { binary, version, newBinary, config } = prepared;
-  if (newBinary) await member.run(["mv", NEXT_BINARY, K0S_BINARY]);
+  const { binary, binaryPath, version, newBinary, config } = prepared;
+  if (newBinary) await member.run(["mv", `${binaryPath}.next`, binaryPath]);
   const configSha256 = config && createHash("sha256").update(config).digest("hex");
   if (config !== undefined) {
     if (!mark.configSha256) {
@@ -96,12 +113,26 @@ export async function activate(member: Member, prepared: Prepared, mark: K0sMark
 export async function installService(
   member: Member,
   inputs: K0sMemberInputs,
+  seen: Survey,
   mark: K0sMark,
   token?: string,
 ): Promise<void> {
   if (token !== undefined) await member.writeFile(K0S_TOKEN, token);
   const tokenFile = token === undefined ? [] : [`--token-file=${K0S_TOKEN}`];
-  await member.k0s([...installArguments(inputs, mark.nodeName), ...tokenFile]);
+  await member.k0s([...installArguments(inputs, mark.nodeName, secondAddress(member, inputs, seen)), ...tokenFile]);
+}
+
+/** In a dual-stack cluster, the member's address of the other family. `--node-ip` keeps k0s from looking for it. */
+function secondAddress(member: Member, inputs: K0sMemberInputs, seen: Survey): string | undefined {
+  const { spec, address, workloads } = inputs;
+  if (!workloads || !fieldOf(spec, "network.dualStack.enabled") || setsNodeIp(inputs)) return undefined;
+  const found = seen.deviceAddresses.find((each) => isIpv6(each) !== isIpv6(address) && each !== sharedAddressOf(spec));
+  if (found) return found;
+  member.context.warn(
+    `${member.name} has no ${isIpv6(address) ? "IPv4" : "IPv6"} address beside ${address}, so its node has only that. ` +
+      "Give it one, or name both in its kubeletArgs, as --node-ip=FIRST,SECOND.",
+  );
+  return undefined;
 }
 
 /** k0s imports a bundle when it appears, so this takes no restart. */
@@ -126,5 +157,5 @@ export async function syncBundle(
 /** Erases k0s, its data and our files. */
 export async function uninstall(member: Member): Promise<void> {
   await member.reset();
-  await member.run(script(`rm -f -- "$@" && { rmdir ${K0S_FOLDER} 2>/dev/null || true; }`, ...OUR_FILES));
+  await member.run(script(REMOVE_FILES, K0S_CONFIG, NEXT_CONFIG, K0S_TOKEN, K0S_MARK));
 }

@@ -9,13 +9,21 @@ import { repoint, wantedApiServer } from "./api-server";
 import { restoreBackup } from "./backup";
 import { ControlPlane, type Sighting, surveyAll } from "./control-plane";
 import { evictRebuilt } from "./evict";
-import { awaitHealthy } from "./health";
+import { awaitHealthy, type Before } from "./health";
 import { activate, installService, prepare, syncBundle } from "./install";
+import { provideKernelModules } from "./kernel-modules";
 import { KubeNodes } from "./kube-nodes";
 import { Member } from "./member";
 import type { K0sMark, Survey } from "./survey";
 
 const TOKEN_GRACE_SECONDS = 300;
+const RECOVERY_SECONDS = 30;
+
+/** What is known of the member from before this join. */
+interface Past extends Before {
+  /** A refresh found its k0s running, and its API server not answering. */
+  readonly stalled?: boolean;
+}
 
 /** Makes a machine a working member of its cluster, from whatever state it is in. It disturbs no healthy member. */
 export class Join {
@@ -33,15 +41,19 @@ export class Join {
     this.plane = new ControlPlane(context, inputs);
   }
 
-  async run(first: Survey, nonce: string): Promise<void> {
+  async run(first: Survey, nonce: string, past: Past = {}): Promise<void> {
     const { member, inputs, plane } = this;
     const seen = await this.settled(first);
     const ours = member.owns(seen) ? seen.mark : undefined;
-    const fresh = { ...member.newMark(seen.hostname), provisional: this.joinedBefore ? undefined : true };
+    const fresh = {
+      ...member.newMark(inputs.nodeName ?? seen.hostname),
+      provisional: this.joinedBefore ? undefined : true,
+    };
     let mark = await member.saveMark({ ...(ours ?? fresh), nonce });
     if (inputs.role === "controller") {
       this.controllers = await surveyAll(plane.controllers);
       await plane.wake(this.controllers);
+      if (past.stalled && seen.active) await this.restartUnlessServing();
     }
     if (seen.hasData && !(await this.isOutcast(seen))) {
       // The rollout finishes a restart that it began, and is the first to touch an adopted member.
@@ -50,7 +62,7 @@ export class Join {
     } else mark = await this.enter(seen, mark);
 
     try {
-      mark = await awaitHealthy(member, plane, inputs, mark);
+      mark = await awaitHealthy(member, plane, inputs, mark, past);
     } catch (error) {
       await this.revoke(mark, "once").catch(() => undefined);
       throw error;
@@ -59,7 +71,7 @@ export class Join {
     if (!mark.joined) {
       // Only the service of a controller that started the cluster names no token file yet.
       if (inputs.role === "worker") await member.writeFile(K0S_TOKEN, spentToken(inputs.role));
-      else await installService(member, inputs, mark, spentToken(inputs.role));
+      else await installService(member, inputs, seen, mark, spentToken(inputs.role));
       mark = { ...mark, joined: true, service: serviceDigest(inputs), workloads: inputs.workloads };
     }
     await member.saveMark({ ...mark, tokenId: undefined });
@@ -70,6 +82,17 @@ export class Join {
     if (seen.hasData || !seen.active || !seen.mark?.tokenId) return seen;
     const joined = async (): Promise<Survey | false> => this.member.survey().then((now) => now.hasData && now);
     return this.member.waitFor("the join to finish", 60, joined).catch(() => seen);
+  }
+
+  /** It may only have lacked the others, which have just been started. */
+  private restartUnlessServing(): Promise<void> {
+    const { member, plane } = this;
+    return this.context.step(`restart k0s on ${member.name}`, async () => {
+      const seconds = Math.min(plane.timeoutSeconds, RECOVERY_SECONDS);
+      if (await member.waitFor("its API server", seconds, () => member.serves()).catch(() => false)) return;
+      await member.stop();
+      await member.start();
+    });
   }
 
   /** Whether its data is of no more use: it was evicted meanwhile, or the cluster came back from another's backup. */
@@ -93,7 +116,7 @@ export class Join {
         const prepared = await prepare(member, inputs, seen);
         await member.stop();
         mark = await activate(member, prepared, { ...mark, joined: false });
-        await installService(member, inputs, mark, spentToken(inputs.role));
+        await installService(member, inputs, seen, mark, spentToken(inputs.role));
       } else if (mark.workloads && seen.active) {
         // A kubelet registers its node, and reads where the API is, only when it starts.
         const adrift = wantedApiServer(inputs, seen).moved || !(await new KubeNodes(this.plane).get(mark.nodeName));
@@ -109,8 +132,10 @@ export class Join {
   private async enter(seen: Survey, earlier: K0sMark): Promise<K0sMark> {
     const { context, member, inputs } = this;
     const founds = inputs.role === "controller" && this.mayFound();
+    if (inputs.workloads) await provideKernelModules(member, inputs.spec, seen);
     const prepared = await prepare(member, inputs, seen);
-    const { nodeName, nonce, configSha256, tokenId, provisional } = earlier;
+    const nodeName = inputs.nodeName ?? earlier.nodeName;
+    const { nonce, configSha256, tokenId, provisional } = earlier;
     let mark: K0sMark = { ...member.newMark(nodeName, nonce), configSha256, tokenId, provisional };
     if (!sameValue(mark, earlier)) await member.saveMark(mark);
     await context.step(`install k0s on ${member.name}`, async () => {
@@ -127,7 +152,7 @@ export class Join {
     return context.step(`${founds ? "start the cluster on" : "join"} ${member.name}`, async () => {
       const token = founds ? undefined : await this.admit(mark, prepared.version);
       mark = await member.saveMark({ ...mark, tokenId: token && tokenIdOf(token) });
-      await installService(member, inputs, mark, token);
+      await installService(member, inputs, seen, mark, token);
       await member.start();
       return mark;
     });

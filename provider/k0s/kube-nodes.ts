@@ -2,10 +2,26 @@ import { messageOf, UserError } from "../../core/errors";
 import { type KubeNode, markingChanges, type Markings, readKubeNode } from "../../core/k0s/nodes";
 import { KUBELET_CONFIG } from "../../core/k0s/service";
 import { listOf } from "../../core/k0s/spec";
+import { nodeCause, SYSTEM_NAMESPACE } from "../../core/k0s/system-pods";
+import { HeldUp } from "../kubernetes/commentary";
+import { listAll } from "../kubernetes/reader";
+import { CommandError, lastLines } from "../ssh/shell";
+import { whyDrainIsBlocked } from "./blocked-drain";
 import type { ControlPlane } from "./control-plane";
 import type { Member } from "./member";
 
 const NO_MARKINGS: Markings = { labels: {}, taints: [] };
+const BLOCKED_DRAIN_NOTICE_MS = 30_000;
+
+/** How far a node must come. */
+interface Wanted {
+  /** Without it, the node only has to register. */
+  readonly ready: boolean;
+  /** The `k8s-app` labels of the system's pods that must run on it. */
+  readonly daemons: readonly string[];
+  /** A report as old as this is from before a restart. */
+  readonly stale?: string;
+}
 
 function kubectl(member: Member, ...args: readonly string[]): Promise<string> {
   return member.k0s(["kubectl", ...args, "--request-timeout=30s"]);
@@ -37,15 +53,19 @@ export class KubeNodes {
     return listOf(JSON.parse(await this.kubectl("get", "nodes", "--output=json")), "items").map(readKubeNode);
   }
 
-  /** Waits for a node to register and, if asked, to be Ready. A report as old as `stale` is from before a restart. */
-  waitFor(member: Member, name: string, wanted: { ready: boolean; stale?: string }): Promise<KubeNode> {
-    const what = `node ${name} to ${wanted.ready ? "be Ready" : "register"}`;
-    return member.waitFor(what, this.plane.timeoutSeconds, async () => {
-      const node = await this.plane.attempt((controller) => getNode(controller, name));
-      if (!node || node.heartbeat === wanted.stale) return undefined;
-      if (wanted.ready && !node.ready) throw new UserError(node.reason || "not Ready");
-      return node;
-    });
+  waitFor(member: Member, name: string, { ready, daemons, stale }: Wanted): Promise<KubeNode> {
+    const what = `node ${name} to ${ready ? "be Ready" : "register"}`;
+    return member.waitFor(what, this.plane.timeoutSeconds, () =>
+      this.plane.attempt(async (controller) => {
+        const node = await getNode(controller, name);
+        if (!node || node.heartbeat === stale) return undefined;
+        if (!ready || (node.ready && daemons.length === 0)) return node;
+        const pods = await listAll(controller, "pods", SYSTEM_NAMESPACE, `spec.nodeName=${name}`);
+        const cause = nodeCause(node, pods, daemons);
+        if (cause) throw new HeldUp(cause, controller);
+        return node;
+      }),
+    );
   }
 
   async mark(node: KubeNode, earlier: Markings | undefined, wanted: Markings): Promise<void> {
@@ -54,7 +74,7 @@ export class KubeNodes {
     }
   }
 
-  async cordon(name: string): Promise<void> {
+  private async cordon(name: string): Promise<void> {
     await this.kubectl("cordon", name);
   }
 
@@ -66,13 +86,32 @@ export class KubeNodes {
   async drain(name: string, timeoutSeconds: number): Promise<void> {
     const flags = ["--ignore-daemonsets", "--delete-emptydir-data", "--force", `--timeout=${timeoutSeconds}s`];
     const controller = await this.plane.persist("a ready controller", (candidate) => candidate.assertReady());
-    await controller
-      .k0s(["kubectl", "drain", name, ...flags], { timeoutSeconds: timeoutSeconds + 60 })
-      .catch((error: unknown) => {
-        throw new UserError(
-          `${messageOf(error)}\nMake room for its pods, relax their disruption budget, or raise drainTimeout`,
-        );
-      });
+    const explain = (): Promise<string | undefined> => whyDrainIsBlocked(controller, name).catch(() => undefined);
+    const tell = (why: string | undefined): unknown => why && this.plane.context.progress(`drain ${name}: ${why}`);
+    const notice = setTimeout(() => void explain().then(tell), BLOCKED_DRAIN_NOTICE_MS);
+    try {
+      await controller.k0s(["kubectl", "drain", name, ...flags], { timeoutSeconds: timeoutSeconds + 60 });
+    } catch (error) {
+      // kubectl repeats each refusal every five seconds, and never names the budget.
+      const why = error instanceof CommandError ? await explain() : undefined;
+      throw new UserError(why ? `gave up after ${timeoutSeconds} s: ${why}` : lastLines(messageOf(error), 3));
+    } finally {
+      clearTimeout(notice);
+    }
+  }
+
+  /** Drains nodes that are about to go. If one cannot be drained, all are left in service. */
+  async drainAll(leaving: readonly KubeNode[], timeoutSeconds: number): Promise<void> {
+    const open = leaving.filter(({ cordoned }) => !cordoned);
+    try {
+      // All are cordoned first, so that no pod moves to a node that is about to go too.
+      for (const { name } of open) await this.cordon(name);
+      for (const { name } of leaving)
+        await this.plane.context.step(`drain ${name}`, () => this.drain(name, timeoutSeconds));
+    } catch (error) {
+      await Promise.allSettled(open.map(({ name }) => this.uncordon(name)));
+      throw error;
+    }
   }
 
   async delete(name: string): Promise<void> {

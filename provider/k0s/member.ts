@@ -1,8 +1,10 @@
 import { messageOf, UserError } from "../../core/errors";
-import { K0S_BINARY, K0S_FOLDER, K0S_MARK } from "../../core/k0s/service";
+import { FIND_BINARY, K0S_FOLDER, K0S_MARK } from "../../core/k0s/service";
 import { script } from "../../core/quoting";
 import type { K0sClusterInputs, K0sMember } from "../../core/resources/k0s";
-import { Fatal, poll } from "../concurrency";
+import { Fatal } from "../concurrency";
+import { Explained, pollWithCauses } from "../kubernetes/commentary";
+import type { ClusterReader } from "../kubernetes/reader";
 import type { Context } from "../plugin/context";
 import { asRoot, ConnectionError, type RunOptions, type Shell } from "../ssh/shell";
 import { type K0sMark, MARK_FORMAT, parseSurvey, type Survey, SURVEY_SCRIPT } from "./survey";
@@ -18,10 +20,11 @@ has "$1" LoadState loaded && has "$1" NeedDaemonReload no || systemctl daemon-re
 systemctl reset-failed "$1"
 systemctl is-enabled --quiet "$1" || systemctl enable "$1" || exit
 systemctl start "$1"`;
-const IS_READY = `grep -qF "$1" ${K0S_MARK} && exec ${K0S_BINARY} kubectl get --raw=/readyz --request-timeout=20s`;
+const IS_READY = `${FIND_BINARY}
+grep -qF "$1" ${K0S_MARK} && exec $k0s kubectl get --raw=/readyz --request-timeout=20s`;
 
 /** One machine of a cluster, and what can be done on it as root. */
-export class Member {
+export class Member implements ClusterReader {
   readonly name: string;
   private readonly unit: string;
 
@@ -45,7 +48,12 @@ export class Member {
   }
 
   k0s(args: readonly string[], options?: RunOptions): Promise<string> {
-    return this.run([K0S_BINARY, ...args], options);
+    return this.run(script(`${FIND_BINARY}\nexec $k0s "$@"`, ...args), options);
+  }
+
+  /** What a controller's own API server answers. */
+  text(path: string): Promise<string> {
+    return this.k0s(["kubectl", "get", `--raw=${path}`, "--request-timeout=20s"]);
   }
 
   async survey(): Promise<Survey> {
@@ -111,7 +119,7 @@ export class Member {
   /** Stops k0s and erases its service and data. */
   async reset(): Promise<void> {
     await this.stop();
-    await this.run(script(`[ ! -x ${K0S_BINARY} ] || ${K0S_BINARY} reset`), { timeoutSeconds: 600 });
+    await this.run(script(`${FIND_BINARY}\n[ ! -x $k0s ] || $k0s reset`), { timeoutSeconds: 600 });
   }
 
   /** Resolves when this is a controller of our cluster, and its API server is ready. */
@@ -120,7 +128,11 @@ export class Member {
     return this;
   }
 
-  /** Polls, gives up early on a service that keeps crashing, and explains a failure with the service's log. */
+  serves(): Promise<boolean> {
+    return this.assertReady().then(Boolean, () => false);
+  }
+
+  /** Polls, gives up early on a service that keeps crashing, and explains a failure by a pod or the service's log. */
   async waitFor<Result>(
     what: string,
     timeoutSeconds: number,
@@ -128,11 +140,12 @@ export class Member {
   ): Promise<Result> {
     let attempts = 0;
     try {
-      return await poll({ what, timeoutSeconds, signal: this.context.signal, intervalMs: 2000 }, async () => {
+      return await pollWithCauses(this.context, { what, timeoutSeconds, intervalMs: 2000 }, async () => {
         if (++attempts % 10 === 0) await this.refuseCrashLoop();
         return test();
       });
     } catch (error) {
+      if (error instanceof Explained && error.obstacle.object.kind === "Pod") throw error;
       const log = await this.run(["journalctl", "--unit", this.unit, "--lines=500", "--output=cat", "--quiet"]).catch(
         () => "",
       );

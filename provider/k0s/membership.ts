@@ -1,26 +1,31 @@
 import { join } from "node:path";
 import { UserError } from "../../core/errors";
-import { changedSettings, fieldOf, fixedSettings } from "../../core/k0s/spec";
-import { upgradeRefusal } from "../../core/k0s/versions";
-import { isRecord, sameValue } from "../../core/objects";
+import { sameValue } from "../../core/objects";
 import type { K0sMembershipInputs, K0sMembershipOutputs, K0sRosterEntry } from "../../core/resources/k0s";
 import type { Context } from "../plugin/context";
 import type { ResourceType } from "../plugin/resource";
 import { adopt, nodeNameOf } from "./adopt";
 import { backupName, checkBackup, takeBackup } from "./backup";
 import { ControlPlane, type Sighting, surveyAll } from "./control-plane";
-import { departuresFrom, seeOff, takenOut } from "./departures";
+import { departuresFrom, hasRejoined, seeOff, takenOut } from "./departures";
 import { evictRebuilt } from "./evict";
 import { localCopy } from "./files";
 import { binaryFor } from "./install";
 import { Member } from "./member";
-import type { Survey } from "./survey";
+import { refuseUnfit } from "./unfit";
 import { removeUnrecorded } from "./unrecorded";
 
 type State = K0sMembershipInputs & K0sMembershipOutputs;
 
-const MAX_CLOCK_OFFSET_SECONDS = 30;
-const NO_CHANGE = ["spec", "bundle", "sources", "backupFolder", "readyTimeoutSeconds", "drainTimeoutSeconds"] as const;
+const NO_CHANGE = [
+  "spec",
+  "bundle",
+  "sources",
+  "backupFolder",
+  "readyTimeoutSeconds",
+  "drainTimeoutSeconds",
+  "daemons",
+] as const;
 
 /** The step before any member joins or restarts: it checks the machines, backs up, and evicts those who have left. */
 export const k0sMembership: ResourceType<K0sMembershipInputs, K0sMembershipOutputs> = {
@@ -56,7 +61,7 @@ async function reconcile(
   await fetchBinaries(inputs, sightings, context);
 
   const controllers = sightings.filter(({ member }) => member.facts.role === "controller");
-  const departing = departuresFrom(olds?.roster ?? [], roster);
+  const departing = departuresFrom(olds?.roster ?? [], roster).filter((old) => !hasRejoined(old, sightings));
   if (!controllers.some(({ seen }) => seen?.hasData)) {
     const upgrading = olds !== undefined && !sameValue(olds.binary, inputs.binary);
     refuseBlindChange(controllers, departing, upgrading);
@@ -78,40 +83,10 @@ function entryFor({ member: { facts }, seen }: Sighting, before: readonly K0sRos
   const earlier =
     before.find(({ machine }) => machine === facts.machine) ??
     before.find(({ incarnation }) => incarnation === facts.incarnation);
-  const nodeName = seen ? nodeNameOf(seen) : (earlier?.nodeName ?? facts.machine);
+  const current = seen ? nodeNameOf(seen) : earlier?.nodeName;
+  const isBlank = seen ? !seen.hasData : !earlier;
+  const nodeName = (isBlank ? facts.nodeName : undefined) ?? current ?? facts.machine;
   return { ...facts, nodeName, address: facts.address || (earlier?.address ?? "") };
-}
-
-function refuseUnfit(
-  inputs: K0sMembershipInputs,
-  sightings: readonly Sighting[],
-  roster: readonly K0sRosterEntry[],
-): void {
-  const problems = sightings.flatMap(({ member, seen }, index) => {
-    if (!seen) return [];
-    if (Math.abs(seen.clockOffsetSeconds) > MAX_CLOCK_OFFSET_SECONDS) {
-      member.context.warn(
-        `${member.name}'s clock is ${Math.round(seen.clockOffsetSeconds)} s from this computer's. k0s needs 30 s or less.`,
-      );
-    }
-    const twin = roster.slice(0, index).find(({ nodeName }) => nodeName === roster[index]?.nodeName);
-    const running =
-      member.facts.role === "controller" && seen.hasData ? (seen.runningVersion ?? seen.mark?.version) : undefined;
-    return [
-      seen.systemd ? undefined : "it does not run systemd",
-      seen.lacksAddress && `no interface of it has ${member.facts.address}. Give the one that it has as \`address\``,
-      twin && `it has the hostname of ${twin.machine}, ${twin.nodeName}. Give each member its own`,
-      upgradeRefusal(running ?? "", inputs.version ?? ""),
-      ...(member.owns(seen) && seen.mark?.joined ? settingsInConflict(inputs, seen) : []),
-    ].flatMap((problem) => (problem ? [`${member.name}: ${problem}`] : []));
-  });
-  if (problems.length > 0) throw new UserError(problems.join("\n"));
-}
-
-/** A controller that joined with other ranges would impose them on the cluster. */
-function settingsInConflict({ spec }: K0sMembershipInputs, { status, role }: Survey): string[] {
-  const running = role === "controller" && fieldOf(status, "ClusterConfig.spec");
-  return isRecord(running) ? changedSettings(fixedSettings(running), fixedSettings(spec)) : [];
 }
 
 async function checkRestore(path: string, sightings: readonly Sighting[]): Promise<void> {

@@ -44,7 +44,8 @@ export const k0sNode: ResourceType<K0sNodeInputs, K0sNodeOutputs> = {
   preview: ({ news }, olds) =>
     news.running === false ? { ...olds, condition: "off" } : { ...olds, joined: true, condition: "running" },
 
-  create: (inputs, attempt) => converge(inputs, { nonce: randomBytes(8).toString("hex"), joined: false }, attempt),
+  create: (inputs, attempt) =>
+    converge(inputs, { nonce: randomBytes(8).toString("hex"), joined: false, condition: "not installed" }, attempt),
   async update(inputs, olds, attempt) {
     // A new name, address or login needs no visit, and a new address may wait for a restart that the rollout makes.
     const sameMember = (["clusterId", "incarnation", "running"] as const).every((key) => olds[key] === inputs[key]);
@@ -62,7 +63,7 @@ export const k0sNode: ResourceType<K0sNodeInputs, K0sNodeOutputs> = {
 
 async function converge(
   inputs: K0sNodeInputs,
-  { nonce, joined }: Omit<K0sNodeOutputs, "condition">,
+  { nonce, joined, condition }: K0sNodeOutputs,
   attempt: Attempt<K0sNodeOutputs>,
 ): Promise<K0sNodeOutputs> {
   if (!inputs.running) return { nonce, joined, condition: "off" };
@@ -70,7 +71,9 @@ async function converge(
   const seen = await attempt.step(`look at k0s on ${inputs.machine}`, () => join.member.survey());
   join.member.refuseStranger(seen);
   attempt.checkpoint({ nonce, joined, condition: "joining" });
-  await attempt.step(`bring ${inputs.machine} into cluster ${inputs.cluster}`, () => join.run(seen, nonce));
+  await attempt.step(`bring ${inputs.machine} into cluster ${inputs.cluster}`, () =>
+    join.run(seen, nonce, { stalled: condition === "not serving" }),
+  );
   return { nonce, joined: true, condition: "running" };
 }
 
@@ -85,6 +88,7 @@ async function conditionOf(olds: State, context: Context): Promise<K0sNodeOutput
   }
   if (!seen.mark || !member.owns(seen) || !seen.hasData || !seen.role) return "not installed";
   if (!seen.active || !seen.runningVersion) return "stopped";
+  if (olds.role === "controller" && !(await member.serves())) return "not serving";
   const missing = seen.mark.workloads && (await ownNode(member, seen.mark.nodeName)) === "missing";
   return missing ? "node missing" : "running";
 }

@@ -14,8 +14,6 @@ import { KubeNodes } from "./kube-nodes";
 import type { Member } from "./member";
 import type { K0sMark, Survey } from "./survey";
 
-const PEERS_TIMEOUT_SECONDS = 120;
-
 /** Takes one member out of service, changes it, and brings it back. Each part can be repeated after an interruption. */
 export class Restart {
   private readonly nodes: KubeNodes;
@@ -43,7 +41,7 @@ export class Restart {
       this.mark = await member.saveMark({ ...this.mark, service: undefined });
       await member.stop();
       this.mark = await activate(member, prepared, this.mark);
-      await installService(member, inputs, this.mark, spentToken(inputs.role));
+      await installService(member, inputs, seen, this.mark, spentToken(inputs.role));
       await repoint(member, inputs, seen);
       if (reboot) await rebootInto(member, inputs);
       await member.start();
@@ -57,11 +55,10 @@ export class Restart {
   /** Makes sure that the cluster can spare the member, and drains it. */
   async stepAside(seen: Survey): Promise<Before> {
     const { member, inputs } = this;
-    const serving = inputs.role === "worker" || (await member.assertReady().then(Boolean, () => false));
+    const serving = inputs.role === "worker" || (await member.serves());
     // A controller that is down already must be free to take the settings that mend it.
     if (!serving) return {};
-    if (inputs.role === "controller")
-      await member.context.step(`check the controllers beside ${member.name}`, () => this.awaitPeers());
+    if (inputs.role === "controller") await this.plane.awaitPeers(member.name, quorumOf(inputs.controllers.length));
     if (!this.mark.workloads) return {};
     return member.context.step(`drain ${member.name}`, async () => {
       const all = await this.nodes.list();
@@ -80,21 +77,6 @@ export class Restart {
       await returnToService(this.member, this.plane, this.mark).catch(() => undefined);
       throw error;
     }
-  }
-
-  /** One or two controllers cannot restart without a pause. More must keep their quorum. */
-  private async awaitPeers(): Promise<void> {
-    const { controllers, context, timeoutSeconds } = this.plane;
-    const peers = controllers.filter(({ name }) => name !== this.member.name);
-    const needed = Math.min(quorumOf(controllers.length), peers.length);
-    const wait = { what: `${needed} other controllers to be ready`, signal: context.signal };
-    await poll({ ...wait, timeoutSeconds: Math.min(timeoutSeconds, PEERS_TIMEOUT_SECONDS) }, async () => {
-      const unready = async (peer: Member): Promise<string[]> =>
-        peer.facts.running && (await peer.assertReady().then(Boolean, () => false)) ? [] : [peer.name];
-      const down = (await Promise.all(peers.map(unready))).flat();
-      if (peers.length - down.length >= needed) return true;
-      throw new UserError(`${down.join(", ")} not ready, so a restart would cost etcd its quorum`);
-    });
   }
 }
 

@@ -1,4 +1,5 @@
 import { UserError } from "../../core/errors";
+import { isDue } from "../../core/k0s/certificates";
 import { markingChanges } from "../../core/k0s/nodes";
 import { apiServersOf, serviceDigest } from "../../core/k0s/service";
 import { fieldOf } from "../../core/k0s/spec";
@@ -9,7 +10,7 @@ import { restartPending } from "../machines/staged";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { ConnectionError } from "../ssh/shell";
 import { repoint, wantedApiServer } from "./api-server";
-import { ControlPlane } from "./control-plane";
+import { ControlPlane, hasExpired, surveyAll } from "./control-plane";
 import { awaitHealthy } from "./health";
 import { hasBinary, syncBundle } from "./install";
 import { ownNode } from "./kube-nodes";
@@ -19,11 +20,12 @@ import type { K0sMark, Survey } from "./survey";
 
 type Key = keyof K0sRolloutInputs;
 
-const NO_CHANGE: readonly Key[] = ["cluster", "sources", "readyTimeoutSeconds", "drainTimeoutSeconds"];
+const NO_CHANGE: readonly Key[] = ["cluster", "sources", "readyTimeoutSeconds", "drainTimeoutSeconds", "daemons"];
 
 /** A member's version, settings and hardware. These resources are chained, so members change one batch at a time. */
 export const k0sRollout: ResourceType<K0sRolloutInputs, K0sRolloutOutputs> = {
-  outputs: { installedVersion: "plain", apiServer: "plain" },
+  outputs: { installedVersion: "plain", apiServer: "plain", renewOn: "plain" },
+  laterInputs: ["today"],
 
   diff({ olds, news }) {
     // Judged by what is installed, so that a version that never arrived can be taken back.
@@ -33,6 +35,7 @@ export const k0sRollout: ResourceType<K0sRolloutInputs, K0sRolloutOutputs> = {
     const ignores = [...NO_CHANGE];
     if (olds.apiServer === "" || apiServersOf(next).includes(olds.apiServer)) ignores.push("controllers");
     if (news.spec && serviceDigest({ ...olds, spec: news.spec }) === serviceDigest(olds)) ignores.push("spec");
+    if (!next.running || (olds.renewOn !== undefined && !isDue(olds.renewOn, news.today))) ignores.push("today");
     return { ignores };
   },
 
@@ -49,18 +52,22 @@ export const k0sRollout: ResourceType<K0sRolloutInputs, K0sRolloutOutputs> = {
     const node = seen.mark.workloads ? await ownNode(member, seen.mark.nodeName) : "unknown";
     const relabelled = typeof node === "object" && Object.values(markingChanges(node, olds, olds)).flat().length > 0;
     const drifted = relabelled || seen.mark.cordoned || needsRestart(olds, seen, seen.mark);
-    return drifted ? { installedVersion, ready: false } : { installedVersion };
+    return { installedVersion, renewOn: renewalDate(seen), ...(drifted && { ready: false }) };
   },
 
   delete: async () => undefined,
 };
+
+function renewalDate({ certificates }: Survey): string {
+  return certificates?.renewOn ?? "";
+}
 
 function needsRestart(inputs: K0sRolloutInputs, seen: Survey, mark: K0sMark): boolean {
   return (
     !hasBinary(inputs, seen) ||
     (seen.runningVersion ?? seen.version) !== seen.version ||
     mark.service !== serviceDigest(inputs) ||
-    (inputs.role === "controller" && seen.configSha256 !== mark.configSha256)
+    (inputs.role === "controller" && (seen.configSha256 !== mark.configSha256 || isDue(renewalDate(seen))))
   );
 }
 
@@ -81,13 +88,22 @@ function converge(
       await rebootInto(member, inputs); // An interrupted restart left the machine off.
       reboot = false;
     }
-    const seen = await member.survey();
+    let seen = await member.survey();
+    if (hasExpired(seen)) {
+      await plane.wake(await surveyAll(plane.controllers));
+      await member.waitFor("its API server to be ready", plane.timeoutSeconds, () => member.assertReady());
+      seen = await member.survey();
+    }
     member.refuseStranger(seen);
     if (!seen.mark || !seen.hasData)
       throw new UserError(`k0s is gone from ${member.name}. Run up with --refresh to repair it`);
 
     const apiServer = wantedApiServer(inputs, seen);
-    let outputs = { installedVersion: seen.runningVersion ?? seen.version ?? "", apiServer: apiServer.address };
+    let outputs = {
+      installedVersion: seen.runningVersion ?? seen.version ?? "",
+      apiServer: apiServer.address,
+      renewOn: renewalDate(seen),
+    };
     attempt.checkpoint(outputs);
     const { provisional, ...recorded } = seen.mark;
     let mark = await syncBundle(member, inputs, seen, provisional ? await member.saveMark(recorded) : recorded);
@@ -97,6 +113,7 @@ function converge(
       mark = await new Restart(member, plane, inputs, mark).run(seen, reboot, (installedVersion) =>
         attempt.checkpoint((outputs = { ...outputs, installedVersion })),
       );
+      if (inputs.role === "controller") outputs = { ...outputs, renewOn: renewalDate(await member.survey()) };
     } else {
       await repoint(member, inputs, seen);
       if (olds.installedVersion === "" && isFresh(inputs, mark)) return outputs;

@@ -1,12 +1,16 @@
+import { addressOf } from "../../core/addresses";
 import { UserError } from "../../core/errors";
+import { type Certificates, readCertificates, utcDate } from "../../core/k0s/certificates";
 import type { Markings } from "../../core/k0s/nodes";
 import { architectureOf } from "../../core/k0s/release";
-import { K0S_BINARY, K0S_CONFIG, K0S_DATA, K0S_MARK, KUBELET_CONFIG } from "../../core/k0s/service";
+import { FIND_BINARY, K0S_BINARY, K0S_CONFIG, K0S_DATA, K0S_MARK, KUBELET_CONFIG } from "../../core/k0s/service";
 import { fieldOf } from "../../core/k0s/spec";
 import { parseJson } from "../../core/objects";
 import type { K0sRole } from "../../core/resources/k0s";
 
 export const MARK_FORMAT = 1;
+/** By the file system at /sys/fs/cgroup. */
+const CGROUP_VERSIONS: Readonly<Record<string, 1 | 2>> = { tmpfs: 1, cgroup2fs: 2 };
 
 /** The file on a member that says whose k0s this is, and how far Keelson has come with it. */
 export interface K0sMark {
@@ -14,7 +18,7 @@ export interface K0sMark {
   readonly clusterId: string;
   /** `project/stack/cluster`, for people. */
   readonly owner: string;
-  /** Its hostname when it joined. A rename leaves it. */
+  /** The name that it joined under. A rename leaves it. */
   readonly nodeName: string;
   readonly nonce?: string;
   readonly joined?: boolean;
@@ -44,6 +48,13 @@ export interface Survey {
   readonly device?: string;
   /** Its interfaces could be listed, and none holds that address. */
   readonly lacksAddress: boolean;
+  /** That interface's lasting addresses. */
+  readonly deviceAddresses: readonly string[];
+  readonly cgroupVersion?: 1 | 2;
+  /** Of the kernel modules that pods need, those that are neither there nor can be loaded. */
+  readonly missingModules: readonly string[];
+  /** Where k0s is, or belongs. */
+  readonly binaryPath: string;
   readonly mark?: K0sMark;
   /** The role of the installed service. */
   readonly role?: K0sRole;
@@ -59,12 +70,15 @@ export interface Survey {
   readonly configSha256?: string;
   /** The cluster's CA certificate in base64. */
   readonly authority?: string;
+  readonly certificates?: Certificates;
   /** The URL in the kubelet's kubeconfig. */
   readonly kubeletServer?: string;
 }
 
 /** Prints one `name=value` line for each fact. `$1` is the member's address. */
 export const SURVEY_SCRIPT = String.raw`
+PATH=$PATH:/usr/sbin:/sbin
+${FIND_BINARY}
 say() { printf '%s=' "$1"; shift; "$@" 2>/dev/null | tr -d '\n'; echo; }
 has() { if [ -e "$2" ]; then echo "$1=yes"; fi; }
 say time date +%s
@@ -74,6 +88,16 @@ has systemd /run/systemd/system
 ip -o address 2>/dev/null | while read -r _ device _ cidr _; do
   case "$cidr" in "$1"/*) echo "device=$device" ;; *) echo "other=$cidr" ;; esac
 done
+ip -o address show scope global primary -deprecated 2>/dev/null | while read -r _ device _ cidr _; do
+  echo "global=$device $cidr"
+done
+say cgroups stat -fc %T /sys/fs/cgroup
+if [ -d "/lib/modules/$(uname -r)" ] && command -v modprobe >/dev/null; then
+  for module in overlay br_netfilter nf_conntrack xt_comment xt_conntrack; do
+    [ -d /sys/module/$module ] || modprobe --dry-run --quiet $module || echo missing=$module
+  done
+fi
+echo binary=$k0s
 say mark cat ${K0S_MARK}
 for role in controller worker; do
   if [ -e /etc/systemd/system/k0s$role.service ]; then echo role=$role; say active systemctl is-active k0s$role; fi
@@ -82,16 +106,19 @@ has controller ${K0S_DATA}/etcd/member/snap/db
 has worker ${KUBELET_CONFIG}
 has pki ${K0S_DATA}/pki
 has socket /run/k0s/status.sock
-say version ${K0S_BINARY} version
-if [ -e /run/k0s/status.sock ]; then say status timeout 60 ${K0S_BINARY} status -o json; fi
+say version $k0s version
+if [ -e /run/k0s/status.sock ]; then say status timeout 60 $k0s status -o json; fi
 say config sha256sum ${K0S_CONFIG}
 say controllerAuthority base64 ${K0S_DATA}/pki/ca.crt
+say certificate base64 ${K0S_DATA}/pki/server.crt
 say workerAuthority sed -n 's/^ *certificate-authority-data: //p' ${KUBELET_CONFIG}
 say server sed -n 's/^ *server: //p' ${KUBELET_CONFIG}
 `;
 
 export function parseSurvey(output: string, role: K0sRole, askedAt: number): Survey {
-  const facts = new Map([...output.matchAll(/^(\w+)=(.+)$/gm)].map(([, name, value]) => [name, value]));
+  const lines = [...output.matchAll(/^(\w+)=(.+)$/gm)].map(([, name = "", value = ""]) => [name, value] as const);
+  const facts = new Map(lines);
+  const all = (fact: string): string[] => lines.flatMap(([name, value]) => (name === fact ? value : []));
   const status = parseJson(facts.get("status"));
   return {
     hostname: (facts.get("hostname") ?? "").toLowerCase(),
@@ -100,6 +127,13 @@ export function parseSurvey(output: string, role: K0sRole, askedAt: number): Sur
     systemd: facts.has("systemd"),
     device: facts.get("device"),
     lacksAddress: facts.has("other") && !facts.has("device"),
+    deviceAddresses: all("global").flatMap((line) => {
+      const [device, cidr = ""] = line.split(" ");
+      return device === facts.get("device") ? addressOf(cidr) : [];
+    }),
+    cgroupVersion: CGROUP_VERSIONS[facts.get("cgroups") ?? ""],
+    missingModules: all("missing"),
+    binaryPath: facts.get("binary") ?? K0S_BINARY,
     mark: parseMark(facts.get("mark")),
     role: facts.get("role") as K0sRole | undefined,
     active: ["active", "activating"].includes(facts.get("active") ?? ""),
@@ -110,6 +144,7 @@ export function parseSurvey(output: string, role: K0sRole, askedAt: number): Sur
     status,
     configSha256: facts.get("config")?.slice(0, 64),
     authority: facts.get(`${role}Authority`),
+    certificates: parseCertificates(facts.get("certificate")),
     kubeletServer: facts.get("server"),
   };
 }
@@ -119,4 +154,13 @@ function parseMark(text: string | undefined): K0sMark | undefined {
   if (typeof mark?.clusterId !== "string") return undefined;
   if (mark.keelson > MARK_FORMAT) throw new UserError(`${K0S_MARK} was written by a newer Keelson. Upgrade Keelson`);
   return mark;
+}
+
+/** k0s replaces a file that it cannot read when it starts, so such a file is due at once. */
+function parseCertificates(base64: string | undefined): Certificates | undefined {
+  try {
+    return base64 === undefined ? undefined : readCertificates(base64);
+  } catch {
+    return { expiresAt: 0, renewOn: utcDate(0) };
+  }
 }

@@ -1,20 +1,16 @@
-import { UserError } from "../../core/errors";
-import type { KubernetesObject } from "../../core/kubernetes/objects";
+import { messageOf, UserError } from "../../core/errors";
+import { type KubernetesObject, timeoutOf } from "../../core/kubernetes/objects";
 import type { AdmissionInputs } from "../../core/resources/kubernetes";
 import { poll } from "../concurrency";
 import type { Context } from "../plugin/context";
 import type { ResourceType } from "../plugin/resource";
-import { ApiError } from "./client";
+import { ApiError, type KubernetesClient } from "./client";
 import { clientOf } from "./cluster";
+import { HeldUp, pollWithCauses } from "./commentary";
+import { findCause } from "./find-cause";
 
 const DEFINITION_SECONDS = 60;
 const WEBHOOK_SECONDS = 300;
-
-interface ApiResource {
-  readonly name: string;
-  readonly kind: string;
-  readonly namespaced: boolean;
-}
 
 /**
  * Comes before custom resources. A controller's pod is ready some seconds before its webhook answers, and the
@@ -38,10 +34,9 @@ async function awaitAll({ samples }: AdmissionInputs, context: Context): Promise
 async function awaitKind({ apiVersion, kind, metadata }: KubernetesObject, context: Context): Promise<string> {
   const what = `the cluster to serve ${kind} of ${apiVersion}. Is the chart that defines it named in \`after\`?`;
   context.progress(`Waiting for the kind ${kind}`);
-  const served = await poll({ what, timeoutSeconds: DEFINITION_SECONDS, signal: context.signal }, async () => {
-    const group = await clientOf(context).get<{ resources: ApiResource[] }>(`/apis/${apiVersion}`);
-    return group?.resources.find((resource) => resource.kind === kind && !resource.name.includes("/"));
-  });
+  const served = await poll({ what, timeoutSeconds: DEFINITION_SECONDS, signal: context.signal }, () =>
+    clientOf(context).resourceFor({ apiVersion, kind }),
+  );
   if (!served.namespaced) return `/apis/${apiVersion}/${served.name}`;
   if (metadata.namespace) return `/apis/${apiVersion}/namespaces/${metadata.namespace}/${served.name}`;
   throw new UserError(
@@ -52,13 +47,20 @@ async function awaitKind({ apiVersion, kind, metadata }: KubernetesObject, conte
 async function awaitWebhooks(sample: KubernetesObject, collection: string, context: Context): Promise<void> {
   const what = `the webhooks of ${sample.kind}`;
   context.progress(`Waiting for ${what}`);
-  await poll({ what, timeoutSeconds: WEBHOOK_SECONDS, signal: context.signal }, async () => {
-    await clientOf(context)
-      .request("POST", `${collection}?dryRun=All`, sample)
-      .catch((error: unknown) => {
-        // A refusal is an answer too. If the real request earns one, the provider reports it.
-        if (!(error instanceof ApiError) || error.status >= 500 || error.status === 429) throw error;
-      });
+  const client = clientOf(context);
+  await pollWithCauses(context, { what, timeoutSeconds: timeoutOf(sample) ?? WEBHOOK_SECONDS }, async () => {
+    await client.request("POST", `${collection}?dryRun=All`, sample).catch(async (error: unknown) => {
+      // A refusal is an answer too. If the real request earns one, the provider reports it.
+      if (error instanceof ApiError && error.status < 500 && error.status !== 429) return;
+      throw (await blameService(client, messageOf(error))) ?? error;
+    });
     return true;
   });
+}
+
+/** The API server names the Service of a webhook that it could not call. */
+async function blameService(client: KubernetesClient, message: string): Promise<HeldUp | undefined> {
+  const [, name, namespace] = /https:\/\/([\w-]+)\.([\w-]+)\.svc\b/.exec(message) ?? [];
+  const cause = name && (await findCause(client, [{ kind: "Service", name, namespace }]));
+  return cause ? new HeldUp(cause, client) : undefined;
 }

@@ -1,6 +1,8 @@
+import type { V1APIResource, V1APIResourceList } from "@kubernetes/client-node";
 import { once } from "node:events";
 import { messageOf, UserError } from "../../core/errors";
 import { activeContext } from "../../core/kubernetes/kubeconfig";
+import type { KubernetesObject } from "../../core/kubernetes/objects";
 import { parseJson } from "../../core/objects";
 import { type ApiAnswer, type ApiRequest, Transport } from "./transport";
 
@@ -65,6 +67,15 @@ export class KubernetesClient {
     return (list.items ?? []).map((item) => item.metadata);
   }
 
+  /** How the server serves a kind, or nothing if it does not. */
+  async resourceFor({
+    apiVersion,
+    kind,
+  }: Pick<KubernetesObject, "apiVersion" | "kind">): Promise<V1APIResource | undefined> {
+    const group = await this.get<V1APIResourceList>(groupPath(apiVersion));
+    return group?.resources.find((resource) => resource.kind === kind && !resource.name.includes("/"));
+  }
+
   /** Server-side apply, which takes the fields from whoever held them. */
   async apply(path: string, object: object): Promise<void> {
     const headers = { "content-type": "application/apply-patch+yaml" };
@@ -123,6 +134,10 @@ export class KubernetesClient {
       deadline.abort();
     }
   }
+}
+
+export function groupPath(apiVersion: string): string {
+  return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
 }
 
 /** A `catch` handler for an answer that is no failure. */

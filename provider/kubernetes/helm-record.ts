@@ -1,4 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
+import type { ObjectName } from "../../core/kubernetes/causes";
+import { parseDocuments } from "../../core/kubernetes/manifests";
+import type { KubernetesObject } from "../../core/kubernetes/objects";
 import type { ReleaseName } from "../../core/resources/kubernetes";
 import type { KubernetesClient, Stored } from "./client";
 import { namespacePath } from "./cluster";
@@ -14,6 +17,8 @@ export interface Revision {
 
 interface ReleaseRecord {
   readonly info: { readonly status: string; readonly description?: string };
+  readonly manifest?: string;
+  readonly hooks?: readonly { readonly manifest: string; readonly events?: readonly string[] }[];
 }
 
 /** A release's newest revision, or nothing if it is not installed. */
@@ -30,6 +35,21 @@ export async function lastRevision(
     }))
     .sort((a, b) => b.number - a.number);
   return last?.status === "uninstalled" ? undefined : last;
+}
+
+/** The objects of a revision, with the hooks that Helm runs to install, upgrade or else remove it. */
+export async function objectsOf(
+  client: KubernetesClient,
+  revision: Revision,
+  namespace: string,
+): Promise<ObjectName[]> {
+  const { manifest = "", hooks = [] } = decode(await client.request<Stored>("GET", revision.path));
+  const phase = revision.status === "uninstalling" ? /-delete$/ : /-(install|upgrade)$/;
+  const run = hooks.filter(({ events }) => events?.some((event) => phase.test(event)));
+  const documents = [manifest, ...run.map((hook) => hook.manifest)].flatMap(parseDocuments);
+  return (documents as Partial<KubernetesObject>[]).flatMap(({ kind, metadata }) =>
+    kind && metadata ? { kind, name: metadata.name, namespace: metadata.namespace ?? namespace } : [],
+  );
 }
 
 /** Makes Helm willing to install over a revision, as it is over a failed one. */

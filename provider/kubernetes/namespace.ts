@@ -1,10 +1,11 @@
+import type { V1Namespace } from "@kubernetes/client-node";
 import { mapValues } from "../../core/objects";
 import type { NamespaceInputs, NamespaceOutputs } from "../../core/resources/kubernetes";
-import { poll } from "../concurrency";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { ignoreStatus, type Metadata } from "./client";
 import { clientOf, namespacePath, ownerAnnotation, ownerOf, unlessGone } from "./cluster";
+import { HeldUp, pollWithCauses } from "./commentary";
 
 const DELETION_SECONDS = 300;
 
@@ -92,10 +93,15 @@ async function valuablesIn(name: string, context: Context): Promise<string[]> {
 }
 
 async function awaitDeletion(name: string, context: Context): Promise<void> {
-  const what = `namespace ${name} to go (\`kubectl describe namespace ${name}\` tells what holds it)`;
   context.progress(`Waiting for namespace ${name} to go`);
-  await poll(
-    { what, timeoutSeconds: DELETION_SECONDS, signal: context.signal },
-    async () => !(await find(name, context)),
-  );
+  await pollWithCauses(context, { what: `namespace ${name} to go`, timeoutSeconds: DELETION_SECONDS }, async () => {
+    const client = clientOf(context);
+    const found = await client.get<V1Namespace>(namespacePath(name));
+    if (!found) return true;
+    const holds = found.status?.conditions?.filter(({ status }) => status === "True").map(({ message }) => message);
+    throw new HeldUp(
+      { object: { kind: "Namespace", name }, reason: "is still ending", detail: holds?.join("; ") },
+      client,
+    );
+  });
 }

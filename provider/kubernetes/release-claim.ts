@@ -1,6 +1,6 @@
 import { UserError } from "../../core/errors";
 import { describeOwner } from "../../core/owner-mark";
-import type { ReleaseClaimInputs, ReleaseName } from "../../core/resources/kubernetes";
+import type { ReleaseClaimInputs, ReleaseClaimOutputs, ReleaseName } from "../../core/resources/kubernetes";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { clientOf, namespacePath, ownerAnnotation, ownerOf, unlessGone } from "./cluster";
 import { upgradeDefinitions } from "./definitions";
@@ -11,11 +11,14 @@ export function markerPath({ name, namespace }: ReleaseName): string {
   return namespacePath(namespace, "configmaps", markerName(name));
 }
 
+const CLAIMED = { waitsForJobs: true } as const;
+
 /** Comes before a Helm release: it makes sure that the name is ours to use, and upgrades the chart's CRDs. */
-export const releaseClaim: ResourceType<ReleaseClaimInputs, object> = {
-  outputs: {},
-  diff: () => ({ replaces: ["name", "namespace"] }),
-  preview: () => ({}),
+export const releaseClaim: ResourceType<ReleaseClaimInputs, ReleaseClaimOutputs> = {
+  outputs: { waitsForJobs: "plain" },
+  laterInputs: ["settings"],
+  diff: ({ olds }) => ({ replaces: ["name", "namespace"], ignores: olds.waitsForJobs ? ["settings"] : [] }),
+  preview: () => CLAIMED,
   create: (inputs, attempt) => claim(inputs, false, attempt),
   update: (inputs, olds, attempt) => claim(inputs, olds.cluster === inputs.cluster, attempt),
 
@@ -44,7 +47,11 @@ export const releaseClaim: ResourceType<ReleaseClaimInputs, object> = {
   },
 };
 
-async function claim(inputs: ReleaseClaimInputs, claimedBefore: boolean, attempt: Attempt<object>): Promise<object> {
+async function claim(
+  inputs: ReleaseClaimInputs,
+  claimedBefore: boolean,
+  attempt: Attempt<ReleaseClaimOutputs>,
+): Promise<ReleaseClaimOutputs> {
   const { name, namespace, deployment, adopt } = inputs;
   const client = clientOf(attempt);
   const owner = ownerOf((await client.get(markerPath(inputs)))?.metadata);
@@ -56,7 +63,7 @@ async function claim(inputs: ReleaseClaimInputs, claimedBefore: boolean, attempt
           "Set `adopt: true` to take it over, or give ours another `releaseName`.",
       );
     }
-    attempt.checkpoint({});
+    attempt.checkpoint(CLAIMED);
     const metadata = { name: markerName(name), namespace, annotations: ownerAnnotation(attempt, name, deployment) };
     await client.apply(markerPath(inputs), {
       apiVersion: "v1",
@@ -66,7 +73,7 @@ async function claim(inputs: ReleaseClaimInputs, claimedBefore: boolean, attempt
     });
   }
   await upgradeDefinitions(inputs, attempt);
-  return {};
+  return CLAIMED;
 }
 
 function markerName(release: string): string {

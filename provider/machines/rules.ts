@@ -24,7 +24,8 @@ export function judgeMachine(change: MachineChange, growsOnline: boolean, contex
     if (news.protect) throw refuse("it is protected, and a higher generation would erase its root disk.");
     if (news.image?.path === "") throw refuse("a rebuild needs an image.");
     context.warn(`generation ${generation}: the root disk is erased and built anew. Data disks are kept.`);
-    return { replaces: differs(change, "host") ? ["host"] : [] };
+    if (news.stageRestarts && differs(change, "host")) context.warn("it is not drained before it leaves its old host.");
+    return { replaces: differs(change, "host") ? ["host"] : [], ignores: ["turn"] };
   }
   if (news.diskMiB !== undefined && news.diskMiB < olds.diskMiB) {
     throw refuse(`disk cannot shrink from ${formatMiB(olds.diskMiB)} to ${formatMiB(news.diskMiB)}.`);
@@ -38,7 +39,7 @@ export function judgeMachine(change: MachineChange, growsOnline: boolean, contex
   }
   announceRestart(change, growsOnline, context);
   // A moved pin leaves the machine on the base that it was built from.
-  return { ignores: news.image?.origin === olds.image.origin ? ["image"] : [] };
+  return { ignores: news.image?.origin === olds.image.origin ? ["image", "turn"] : ["turn"] };
 }
 
 function differs({ changed, unknown }: MachineChange, key: keyof MachineInputs): boolean {

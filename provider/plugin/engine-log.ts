@@ -11,28 +11,35 @@ const PROGRESS_DELAY_MS = 30;
 export class EngineLog {
   private client: EngineClient | undefined;
   private readonly queues = new Map<string, Promise<void>>();
-  private readonly progress = new Map<string, NodeJS.Timeout>();
+  private readonly waiting = new Map<string, { readonly message: string; readonly timer: NodeJS.Timeout }>();
+  /** The resources whose row in the display has a status line. */
+  private readonly showing = new Set<string>();
 
   constructor(private readonly address: string) {}
 
   write(urn: string, severity: Severity, message: string): void {
     if (severity !== "progress") return this.enqueue(urn, severity, message);
-    this.dropProgress(urn);
-    this.progress.set(
-      urn,
-      setTimeout(() => this.enqueue(urn, severity, message), PROGRESS_DELAY_MS),
-    );
+    clearTimeout(this.waiting.get(urn)?.timer);
+    this.waiting.set(urn, { message, timer: setTimeout(() => this.showProgress(urn), PROGRESS_DELAY_MS) });
   }
 
   /** Ends a call on the resource. Resolves when its messages have reached the engine. */
   async sent(urn: string): Promise<void> {
-    this.dropProgress(urn);
+    // A row keeps its last status line for good, so that must not be an outdated one.
+    if (this.showing.has(urn)) this.showProgress(urn);
+    clearTimeout(this.waiting.get(urn)?.timer);
+    this.waiting.delete(urn);
+    this.showing.delete(urn);
     await this.queues.get(urn);
   }
 
-  private dropProgress(urn: string): void {
-    clearTimeout(this.progress.get(urn));
-    this.progress.delete(urn);
+  private showProgress(urn: string): void {
+    const next = this.waiting.get(urn);
+    if (!next) return;
+    clearTimeout(next.timer);
+    this.waiting.delete(urn);
+    this.showing.add(urn);
+    this.enqueue(urn, "progress", next.message);
   }
 
   private enqueue(urn: string, severity: Severity, message: string): void {

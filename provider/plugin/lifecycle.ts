@@ -24,7 +24,16 @@ export interface Difference {
   readonly replaces: readonly string[];
 }
 
-export function diff(type: AnyResourceType, olds: Properties, news: Properties, context: Context): Difference {
+/** `declared` holds the inputs of the last run, which the engine stores even when they called for no update. */
+export function diff(
+  type: AnyResourceType,
+  stored: Properties,
+  news: Properties,
+  context: Context,
+  declared?: Properties,
+): Difference {
+  const later = (type.laterInputs ?? []).map((key) => [key, declared?.values[key] ?? news.values[key]]);
+  const olds = { ...stored, values: { ...(Object.fromEntries(later) as Values), ...stored.values } };
   const keys = new Set([...Object.keys(olds.values), ...Object.keys(news.values), ...news.unknown]);
   const differs = (key: string): boolean => news.unknown.has(key) || !sameValue(olds.values[key], news.values[key]);
   const changed = new Set([...keys].filter((key) => key !== "ready" && !(key in type.outputs) && differs(key)));
@@ -33,7 +42,7 @@ export function diff(type: AnyResourceType, olds: Properties, news: Properties, 
   for (const key of verdict?.ignores ?? []) changed.delete(key);
   if (olds.values.ready === false) changed.add("ready");
   // A value that has become a secret must not stay in the state as plain text.
-  for (const key of news.secret) if (key in olds.values && !olds.secret.has(key)) changed.add(key);
+  for (const key of news.secret) if (key in stored.values && !olds.secret.has(key)) changed.add(key);
   return { changed: [...changed], replaces: (verdict?.replaces ?? []).filter((key) => changed.has(key)) };
 }
 

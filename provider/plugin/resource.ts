@@ -36,6 +36,11 @@ export interface Attempt<Outputs> extends Context {
 export interface ResourceType<Inputs, Outputs> {
   /** Every output key, and whether it is always secret. */
   readonly outputs: { readonly [Key in keyof Required<Outputs>]: "plain" | "secret" };
+  /**
+   * Inputs that the state of an earlier release lacks. Their arrival is no change. Until an update stores them, each is
+   * compared with what the program declared in the run before.
+   */
+  readonly laterInputs?: readonly (keyof Inputs)[];
   /** Mistakes in the inputs, as key and reason. No I/O. */
   check?(proposal: Proposal<Inputs>): readonly (readonly [key: string, reason: string])[];
   /** Called when some input changed. Throws a `UserError` to refuse the change. No I/O. */

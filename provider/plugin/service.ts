@@ -79,7 +79,8 @@ export class ProviderService {
 
   private diff(request: pb.DiffRequest): pb.DiffResponse {
     const [olds, news] = [decode(request.getOlds()), decode(request.getNews())];
-    const { changed, replaces } = lifecycle.diff(typeOf(request), olds, news, this.context(request.getUrn()));
+    const [context, declared] = [this.context(request.getUrn()), decode(request.getOldInputs())];
+    const { changed, replaces } = lifecycle.diff(typeOf(request), olds, news, context, declared);
     return new pb.DiffResponse()
       .setChanges(changed.length > 0 ? DIFF_SOME : DIFF_NONE)
       .setDiffsList([...changed])

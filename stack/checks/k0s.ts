@@ -1,9 +1,10 @@
 import { quorumOf } from "../../core/k0s/quorum";
 import { externalAddressOf, fieldOf, RESERVED_FIELDS, sharedAddressOf } from "../../core/k0s/spec";
+import { own } from "../../core/objects";
 import { requireFile } from "../files";
 import { chooseFrom, type KeyPath, type Report } from "../mistakes";
 import { membersOf, type Stack } from "../model";
-import { isRunning, k0sClusters, type ResolvedK0s } from "../resolve/k0s";
+import { isRunning, k0sClusters, nodeOptionsOf, type ResolvedK0s } from "../resolve/k0s";
 import { checkK0sNetwork } from "./k0s-network";
 
 const LISTS = ["controllers", "workers"] as const;
@@ -18,6 +19,7 @@ export function checkK0s(stack: Stack, report: Report): void {
     if (checkMembers(resolved, stack, places, report)) {
       checkControllers(resolved, at, report);
       checkNodes(resolved, stack, at, report);
+      checkNodeNames(resolved, at, report);
     }
     checkK0sNetwork(resolved, stack, virtualAddresses, report);
   }
@@ -152,6 +154,24 @@ function checkNodes({ cluster, controllers }: ResolvedK0s, stack: Stack, at: Key
     } else if (noKubelet && named.length > 0 && (labels ?? taints ?? kubeletArgs)) {
       const fix = "Remove its labels, taints and kubeletArgs, or set `controllersRunWorkloads: true`.";
       report.mistake([...at, "nodes", entry], undefined, "a controller that runs no workloads is not a node", fix);
+    }
+  }
+}
+
+/** A name or an address that is given to a group would be that of all its members. */
+function checkNodeNames({ cluster, controllers, workers }: ResolvedK0s, at: KeyPath, report: Report): void {
+  const holders = new Map<string, string>();
+  for (const machine of [...controllers, ...workers]) {
+    const { nodeName, kubeletArgs } = nodeOptionsOf(cluster, machine);
+    const given = { name: nodeName, kubeletArgs: kubeletArgs.find((flag) => flag.startsWith("--node-ip=")) };
+    for (const [key, value] of Object.entries(given)) {
+      if (value === undefined) continue;
+      const other = holders.get(value) ?? machine.name;
+      holders.set(value, other);
+      if (other === machine.name) continue;
+      const entry = fieldOf(own(cluster.nodes, machine.name), key) === undefined ? machine.group : machine.name;
+      const fix = "Give each member its own, under the member's name.";
+      report.mistake([...at, "nodes", entry, key], value, `${other} and ${machine.name} would share it`, fix);
     }
   }
 }

@@ -1,3 +1,4 @@
+import { fieldOf, listOf, sharedSpec } from "../../core/k0s/spec";
 import { rangesOverlap } from "../../core/kubernetes/address-range";
 import { identityOf } from "../../core/kubernetes/objects";
 import { findCycle } from "../../core/kubernetes/order";
@@ -12,6 +13,7 @@ export function checkWorkloads(stack: Stack, report: Report): void {
     checkOwnership(workloads, report);
     checkOrder(name, workloads, report);
     checkAddressPool(stack, name, report);
+    checkNetworkPlugin(stack, name, workloads, report);
   }
 }
 
@@ -52,6 +54,28 @@ function checkOrder(cluster: string, workloads: readonly PlannedWorkload[], repo
       undefined,
       `a cycle: ${cycle.join(" after ")}`,
       "Remove one of these from `after`.",
+    );
+  }
+}
+
+/** A k0s cluster has one network plugin: k0s's own, or with `cni: custom` the user's. */
+function checkNetworkPlugin(stack: Stack, name: string, workloads: readonly PlannedWorkload[], report: Report): void {
+  const cluster = stack.clusters[name];
+  if (cluster?.kind !== "k0s") return;
+  const spec = sharedSpec(cluster, 1);
+  const [cni, marked] = [fieldOf(spec, "network.provider"), workloads.filter(({ networkPlugin }) => networkPlugin)];
+  if (cni !== "custom") {
+    const [problem, fix] = [
+      `k0s installs ${String(cni)} on ${name}`,
+      "Set `cni: custom` on the cluster, or remove this.",
+    ];
+    for (const { at } of marked) report.mistake([...at, "networkPlugin"], true, problem, fix);
+  } else if (marked.length === 0 && cluster.wait && listOf(spec, "extensions.helm.charts").length === 0) {
+    report.warning(
+      ["clusters", name, "cni"],
+      cni,
+      "nothing provides a network plugin, so no pod may be able to run, and readiness is not judged",
+      "Set `networkPlugin: true` on its chart or manifests. If you install it yourself, set `wait: false`.",
     );
   }
 }

@@ -54,5 +54,6 @@ function machineArgs(
     dataDisks: mapValues(dataDisks, ({ size, ...disk }) => ({ ...disk, sizeMiB: size })),
     protect: protect || cluster?.protect === true,
     stageRestarts: cluster !== undefined,
+    rebuildInTurn: cluster !== undefined,
   };
 }

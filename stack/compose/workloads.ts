@@ -21,8 +21,8 @@ export function composeWorkloads(
   const { workloads, access, refs } = planCluster(stack, cluster.name);
   if (workloads.length === 0) return {};
   const late = Object.fromEntries(refs.map((ref) => [ref, outputAt(outputs, refKeys(ref), ref)]));
-  return new (component().ClusterWorkloads)(cluster.name, { cluster, deployment, workloads, late, ...access })
-    .resources;
+  const args = { cluster, deployment, workloads, late, ...access, secrets: Object.values(stack.secrets) };
+  return new (component().ClusterWorkloads)(cluster.name, args).resources;
 }
 
 /** Waits only for the output that is named, so that a ref to a known value stays known and adds no other dependency. */

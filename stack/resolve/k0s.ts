@@ -1,7 +1,7 @@
 import { addressOf } from "../../core/addresses";
 import { type K0sSpec, sharedSpec } from "../../core/k0s/spec";
 import { own } from "../../core/objects";
-import type { K0sNodeOptions } from "../../core/resources/k0s";
+import type { K0sMember, K0sNodeOptions } from "../../core/resources/k0s";
 import { isLost, membersOf, type ResolvedMachine, type Stack } from "../model";
 import type { K0sClusterSpec } from "../schema/k0s";
 
@@ -35,10 +35,13 @@ export function k0sClusters(stack: Stack): ResolvedK0s[] {
 }
 
 /** A member's own labels are added to its group's, and its own lists take the place of its group's. */
-export function nodeOptionsOf({ nodes }: K0sClusterSpec, { name, group }: ResolvedMachine): K0sNodeOptions {
+export function nodeOptionsOf(
+  { nodes }: K0sClusterSpec,
+  { name, group }: ResolvedMachine,
+): K0sNodeOptions & Pick<K0sMember, "nodeName"> {
   const [shared, particular] = [own(nodes, group), own(nodes, name)];
-  const { taints = [], flags = [], kubeletArgs = [] } = { ...shared, ...particular };
-  return { labels: { ...shared?.labels, ...particular?.labels }, taints, flags, kubeletArgs };
+  const { taints = [], flags = [], kubeletArgs = [], name: nodeName } = { ...shared, ...particular };
+  return { labels: { ...shared?.labels, ...particular?.labels }, taints, flags, kubeletArgs, nodeName };
 }
 
 /** The address that other machines use, where the stack file tells it. */

@@ -38,7 +38,8 @@ export function planManifests(name: string, spec: ManifestsSpec, at: KeyPath, ro
     return namespace && isNamespaced(object, all) !== false ? [{ name: namespace }] : [];
   });
   const stages = [all.filter(isDefinition), all.filter((object) => !isDefinition(object) && !isNamespace(object))];
-  return { name, after: spec.after, namespaces, steps: stages.map((objects) => ({ kind: "objects", objects })) };
+  const steps = stages.map((objects) => ({ kind: "objects" as const, objects }));
+  return { name, after: spec.after, networkPlugin: spec.networkPlugin, namespaces, steps };
 }
 
 function objectsAt(root: string, path: string): KubernetesObject[] {

@@ -12,7 +12,7 @@ import type { ChartSpec, ReleaseSpec, WorkloadsSpec } from "../schema/workloads"
 
 /** Plans one entry of `charts`. */
 export function planChart(name: string, spec: ChartSpec, at: KeyPath, root: string, report: Report): Workload {
-  const { namespace, releaseName = name, adopt, timeout: timeoutSeconds, after } = spec;
+  const { namespace, releaseName = name, adopt, timeout: timeoutSeconds, after, networkPlugin } = spec;
   const chart = chartSource(name, spec, at, root, report);
   const values = valuesOf(spec, at, root, report);
   const release = chart && {
@@ -24,7 +24,7 @@ export function planChart(name: string, spec: ChartSpec, at: KeyPath, root: stri
     adopt,
     timeoutSeconds,
   };
-  return { name, after, namespaces: [{ name: namespace }], steps: release ? [release] : [] };
+  return { name, after, networkPlugin, namespaces: [{ name: namespace }], steps: release ? [release] : [] };
 }
 
 /** The user's values: each file's in turn, then those of the stack file. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { isAddress } from "../../core/addresses";
 import { InvalidValue } from "../../core/errors";
 import { K0S_DEFAULTS as defaults } from "../../core/k0s/defaults";
-import { parseLabelKey, parseLabelValue, parseTaint } from "../../core/k0s/nodes";
+import { parseLabelKey, parseLabelValue, parseNodeName, parseTaint } from "../../core/k0s/nodes";
 import { RESERVED_FLAGS } from "../../core/k0s/service";
 import { parseK0sVersion } from "../../core/k0s/versions";
 import { clusterFields } from "./cluster-fields";
@@ -25,6 +25,7 @@ function flagList(reserved: readonly string[]): z.ZodType<string[], string[]> {
   const one = parsed(z.string(), (flag) => {
     const name = /^(--[a-z][a-z0-9-]*)(=[^\s"'\\$%]*)?$/.exec(flag)?.[1];
     if (!name) throw new InvalidValue("not one flag", "Write --name=value, with no space, quote, backslash, $ or %.");
+    if (name === "--hostname-override") throw new InvalidValue("a flag that Keelson manages", "Set the node's `name`.");
     if (reserved.includes(name)) throw new InvalidValue("a flag that Keelson manages", "Remove it.");
     return flag;
   });
@@ -37,6 +38,9 @@ const hostOrAddress = parsed(z.string().trim(), (host) => {
 });
 
 const nodeSchema = z.strictObject({
+  name: parsed(z.string(), parseNodeName)
+    .optional()
+    .describe("The name of one member's node. By default its hostname. Fixed once it has joined, until it is rebuilt."),
   labels: z
     .record(parsed(z.string(), parseLabelKey), parsed(scalar, parseLabelValue))
     .optional()
@@ -48,9 +52,9 @@ const nodeSchema = z.strictObject({
   flags: flagList(RESERVED_FLAGS)
     .optional()
     .describe("More flags for `k0s install`, such as `--profile=large`. Needs a restart."),
-  kubeletArgs: flagList(["--node-ip", "--hostname-override", "--root-dir"])
+  kubeletArgs: flagList(["--root-dir"])
     .optional()
-    .describe("More flags for the kubelet. Needs a restart."),
+    .describe("More flags for the kubelet. `--node-ip` here takes the place of Keelson's. Needs a restart."),
 });
 
 export const k0sClusterSchema = z.strictObject({
@@ -98,9 +102,14 @@ export const k0sClusterSchema = z.strictObject({
   drainTimeout: field.duration
     .optional()
     .describe(`How long a drain may take; ${defaults.drainTimeoutSeconds}s by default.`),
+  wait: field.flag
+    .default(true)
+    .describe("Wait until the network plugin, kube-proxy and DNS run, and the API server reaches every kubelet."),
   readyTimeout: field.duration
     .optional()
-    .describe(`How long a member may take to become healthy; ${defaults.readyTimeoutSeconds}s by default.`),
+    .describe(
+      `How long a member may take to become healthy, and then the cluster to be usable; ${defaults.readyTimeoutSeconds}s by default.`,
+    ),
   adopt: field.flag.default(false).describe("Take over a k0s cluster that already runs on these machines."),
   ...clusterFields,
 });

@@ -30,6 +30,10 @@ const repositoryUrl = parsed(z.string().trim(), (value) => {
 
 const after = z.array(text).default([]).describe("The add-ons, charts and manifests that must be ready first.");
 
+const networkPlugin = flag
+  .default(false)
+  .describe("It gives pods their network. It is installed first, and the cluster's readiness is judged after it.");
+
 const releaseFields = {
   values: z
     .record(z.string(), z.unknown())
@@ -69,6 +73,7 @@ const chartSchema = z.strictObject({
   path: text.optional().describe("A chart's folder or `.tgz` file, in place of a repository."),
   namespace: objectName.describe("The release's namespace. It is created if it is absent."),
   ...releaseFields,
+  networkPlugin,
 });
 
 const manifestsSchema = z.strictObject({
@@ -79,6 +84,7 @@ const manifestsSchema = z.strictObject({
     .describe("Objects, in which any value can be `{ secret: name }` or `{ ref: output }`."),
   namespace: objectName.optional().describe("For the objects that name none."),
   after,
+  networkPlugin,
 });
 
 const repositorySchema = z.strictObject({

@@ -5,6 +5,7 @@ import { planAddon } from "../../components/addons/plan";
 import { clusterAccess } from "../../components/cluster-access";
 import { Deployment } from "../../components/deployment";
 import { ClusterWorkloads } from "../../components/kubernetes/cluster-workloads";
+import { MACHINE_DEFAULTS } from "../../core/machine-defaults";
 import { mocked, mockedStack } from "../support/mocks";
 import { exampleConfig } from "../support/stacks";
 
@@ -82,6 +83,13 @@ describe("workloads on a cluster", () => {
       env: { TZ: "Asia/Seoul" },
       service: { main: { type: "NodePort", ports: { http: { nodePort: 30005 } } } },
     });
+  });
+
+  it("reserve so little disk for Agones's logs that one worker of the default size holds all its pods", async () => {
+    const { controller, extensions } = (await games()).one(RELEASE, "mini/agones").inputs.values.agones;
+    // The chart runs two pods of each, and adds 100 MiB to every one.
+    const reservedMiB = 2 * (controller.persistentLogsSizeLimitMB + extensions.persistentLogsSizeLimitMB + 200);
+    assert.ok(reservedMiB < MACHINE_DEFAULTS.diskMiB / 4, String(reservedMiB));
   });
 
   it("can be removed from a protected cluster", async () => {

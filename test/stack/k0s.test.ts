@@ -22,6 +22,11 @@ const allOn =
     for (const machine of Object.values<any>(machines)) Object.assign(machine, { host: "left", networks: ["lan"] });
     if (uri) hosts.left.uri = uri;
   };
+const PLUGIN = {
+  networkPlugin: true,
+  namespace: "net",
+  objects: [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "net" } }],
+};
 const NAT = { mode: "nat", subnet: "192.168.77.0/24" };
 
 describe("a k0s cluster in the stack file", () => {
@@ -31,6 +36,27 @@ describe("a k0s cluster in the stack file", () => {
       "a machine listed twice",
       set({ workers: ["work", "control-2"] }),
       /control-2 is already among the controllers of home/,
+    ],
+    [
+      "one node name for a group",
+      set({ nodes: { work: { name: "w.example" } } }),
+      /nodes.work.name = "w.example"\n.*work-1 and work-2 would share it/,
+    ],
+    [
+      "one node address for a group",
+      set({ nodes: { work: { kubeletArgs: ["--node-ip=10.0.0.1"] } } }),
+      /would share it/,
+    ],
+    ["a node name in capitals", set({ nodes: { "work-1": { name: "Work" } } }), /cannot be a node's name/],
+    [
+      "a node name as a flag",
+      set({ nodes: { "work-1": { kubeletArgs: ["--hostname-override=w"] } } }),
+      /Set the node's `name`/,
+    ],
+    [
+      "a second network plugin",
+      set({ manifests: { net: PLUGIN } }),
+      /net.networkPlugin = true\n {2}k0s installs kuberouter on home/,
     ],
     ["no version", set({ version: undefined }), /home.version\n {2}missing/],
     ["a version that is no tag", set({ version: 1.3 }), /not the tag of a k0s release/],
@@ -121,5 +147,18 @@ describe("a k0s cluster in the stack file", () => {
 
   it("draws a warning for an even number of controllers", () => {
     assert.deepEqual(warnings(changed(set({}), 4)), ["4 controllers survive no more failures than 3"]);
+  });
+});
+
+describe("a k0s cluster with cni: custom", () => {
+  const warnings = (settings: object) =>
+    stackOf(changed(set({ cni: "custom", ...settings }), 1)).warnings.map((warning) => formatMistake(warning));
+
+  it("draws a warning while nothing provides a network plugin", () => {
+    assert.match(
+      warnings({}).join(),
+      /home.cni = "custom"\n {2}nothing provides a network plugin[^]*networkPlugin: true/,
+    );
+    assert.deepEqual([warnings({ manifests: { net: PLUGIN } }), warnings({ wait: false })], [[], []]);
   });
 });

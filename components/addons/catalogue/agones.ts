@@ -7,6 +7,9 @@ import { objectName, scalarText, serviceType } from "../fields";
 
 const quantities = z.record(z.string(), scalarText);
 
+/** Four pods each reserve this much of a node's disk, and 100 MiB more. The chart's 10000 fits one on a 20 GiB node. */
+const LOGS = { persistentLogsSizeLimitMB: 500 };
+
 const gameServer = z.strictObject({
   image: text.describe("The server's container image."),
   port: port.describe("The container's port. Agones gives each server a host port from 7000 to 8000."),
@@ -53,7 +56,12 @@ export const agones = defineAddon({
     return {
       namespaces: [{ name: gameNamespace }],
       values: {
-        agones: { allocator: { service: { serviceType } }, ping: { http: { serviceType }, udp: { serviceType } } },
+        agones: {
+          controller: LOGS,
+          extensions: LOGS,
+          allocator: { service: { serviceType } },
+          ping: { http: { serviceType }, udp: { serviceType } },
+        },
         gameservers: { namespaces: [gameNamespace] },
       },
       objects: [

@@ -97,10 +97,11 @@ describe("keelson init", () => {
       controllersRunWorkloads: true,
       nodes: {
         main: {
+          name: "main",
           flags: ["--disable-components=metrics-server"],
           taints: ["node-role.kubernetes.io/control-plane:NoSchedule"],
         },
-        "worker-1": { labels: { gpu: "yes", zone: "a" }, kubeletArgs: ["--max-pods=200"] },
+        "worker-1": { labels: { gpu: "yes", zone: "a" }, kubeletArgs: ["--max-pods=200", "--node-ip=10.0.1.2"] },
       },
       config: { api: { sans: ["k8s.example.com"] }, network: { provider: "calico" } },
     });
@@ -114,7 +115,7 @@ describe("keelson init", () => {
       "a Namespace document",
       "spec.hosts[0].hooks",
       "spec.hosts[0].installFlags",
-      "spec.hosts[1].installFlags",
+
       "spec.hosts[1].ssh.bastion",
       "spec.hosts[3]",
       "spec.hosts[4]",

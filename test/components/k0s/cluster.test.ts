@@ -114,6 +114,38 @@ describe("K0sCluster", () => {
     assert.deepEqual(one("keelson:k0s:Membership").inputs.lost, { hosts: ["right"], machines: [] });
   });
 
+  it("puts a marked network plugin before the wait for the cluster, and all else after that", async () => {
+    const { config, home } = k0sConfig(1, 1);
+    const net = { repository: "oci://charts.test", version: "1.0.0", namespace: "net", networkPlugin: true };
+    Object.assign(home, { cni: "custom", charts: { net }, addons: { metallb: { addresses: ["192.0.2.200/32"] } } });
+    const { one, waitsFor } = await mockedStack(config);
+    const order = [
+      ...[one("keelson:k0s:Credentials"), one("kubernetes:helm.sh/v3:Release", "home/net")],
+      ...[one("keelson:k0s:Readiness"), one("keelson:kubernetes:Namespace", "home/metallb-system")],
+    ];
+    order.slice(1).forEach((later, index) => assert.ok(waitsFor(later, order[index]!), later.urn));
+    assert.deepEqual([order[0]!.inputs.usability.wait, order[2]!.inputs.usability.wait], [false, true]);
+  });
+
+  it("lines up only the machines whose generation has risen, two of five controllers included", async () => {
+    const { config, machines } = k0sConfig(5, 3);
+    machines.control.generation = machines.work.generation = 2;
+    const rebuilt = ["control-1", "control-2", "work-1", "work-3"];
+    const { one, waitsFor } = await mockedStack(config, {
+      outputs: ({ type }) => (type === "keelson:k0s:Identity" ? { rebuilt } : undefined),
+    });
+    const vm = (name: string) => one("keelson:kvm:Domain", name);
+    rebuilt.slice(1).forEach((later, index) => assert.ok(waitsFor(vm(later), vm(rebuilt[index]!)), later));
+    const names = (members: any[]) => members.map(({ machine }) => machine);
+    const { earlier, cluster } = vm("control-2").inputs.turn;
+    assert.deepEqual(
+      [names(earlier), names(cluster.controllers)],
+      [["control-1"], ["control-1", "control-3", "control-4", "control-5"]],
+    );
+    assert.ok(vm("control-2").secretInputs.includes("turn"));
+    assert.deepEqual([vm("work-2").inputs.turn, waitsFor(vm("work-2"), vm("work-1"))], [undefined, false]);
+  });
+
   it("protects every member of a protected cluster", async () => {
     const { config, home } = k0sConfig(1, 1);
     home.protect = true;

@@ -107,3 +107,30 @@ describe("the preview of a k0s cluster", () => {
     });
   });
 });
+
+describe("a controller's certificates", () => {
+  const inputs = { ...worker, role: "controller", running: true, today: "2027-01-01" };
+  const changed = (renewOn: string | undefined, today: string) =>
+    changes(k0sRollout, inputs, { installedVersion: "", apiServer: "", renewOn }, { today }).changed;
+
+  it("call for an update from the day that they are due, and never if k0s would not renew them", () => {
+    assert.deepEqual([changed("2027-11-01", "2027-10-31"), changed("2027-11-01", "2027-11-01")], [[], ["today"]]);
+    assert.deepEqual(changed("", "2030-01-01"), []);
+  });
+
+  it("are looked at on the second day that a state without their date is used", () => {
+    const { today, ...old } = { ...inputs, installedVersion: "", apiServer: "", ready: true };
+    const on = (day: string, declared?: object) =>
+      diff(
+        k0sRollout as any,
+        properties(old),
+        properties({ ...inputs, today: day }),
+        undefined!,
+        properties(declared ?? {}),
+      );
+    assert.deepEqual(
+      [on(today).changed, on(today, inputs).changed, on("2027-01-02", inputs).changed],
+      [[], [], ["today"]],
+    );
+  });
+});

@@ -74,7 +74,10 @@ describe("KubernetesClient", () => {
 
   it("sends no token to a server that it cannot verify", async () => {
     const { url, requests } = await echo();
-    await assert.rejects(clientFor(url, { token: "t" }, {}).get("/api"), /Cannot reach the Kubernetes API.*certificate/);
+    await assert.rejects(
+      clientFor(url, { token: "t" }, {}).get("/api"),
+      /Cannot reach the Kubernetes API.*certificate/,
+    );
     assert.equal(requests.length, 0);
   });
 

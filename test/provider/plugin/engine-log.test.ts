@@ -34,6 +34,14 @@ describe("the plugin's messages", () => {
     assert.deepEqual(shown, ["two: boot"]);
   });
 
+  it("replace a status line that is outdated when the call ends", async () => {
+    log.write("one", "progress", "waiting");
+    await once(arrivals, "message");
+    log.write("one", "progress", "done");
+    await log.sent("one");
+    assert.deepEqual(shown, ["one: waiting", "one: done"]);
+  });
+
   it("bring every note and warning, in order, before the call ends", async () => {
     log.write("one", "warning", "emulated");
     log.write("one", "info", "backed up");

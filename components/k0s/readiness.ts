@@ -1,0 +1,43 @@
+import { digestOf } from "../../core/names";
+import { stableJson } from "../../core/objects";
+import * as types from "../../core/resources/k0s";
+import { declareResource, type InputsOf } from "../resource";
+import * as pulumi from "../sdk";
+import type { K0sMemberArgs } from "./args";
+import type { Shared } from "./members";
+
+/** What the wait for a usable cluster takes. With `wait` false it only records that. */
+export function readinessInputs(
+  { cluster: common, identity }: Shared,
+  pods: types.K0sSystemPods,
+  [controllers, workers]: readonly [readonly K0sMemberArgs[], readonly K0sMemberArgs[]],
+  wait: boolean,
+): InputsOf<types.K0sReadinessInputs> {
+  const { clusterId, cluster, readyTimeoutSeconds, binary, bundle, spec } = common;
+  const restarts = [...controllers, ...workers].map(({ machine, flags, kubeletArgs }) => [
+    ...[machine.incarnation, machine.staged],
+    ...[flags, kubeletArgs],
+  ]);
+  const revision = pulumi.output([binary, bundle, spec, restarts]).apply((parts) => digestOf(stableJson(parts)));
+  const nodes = identity.workloadsOnControllers.apply((onControllers) =>
+    pulumi.output(
+      [...(onControllers ? controllers : []), ...workers]
+        .filter(({ running = true }) => running)
+        .map(({ machine, nodeName }) => ({ machine: machine.name, address: machine.address, nodeName })),
+    ),
+  );
+  const usability = wait ? { ...pods, wait, nodes, revision } : { ...pods, wait, nodes: [], revision: "" };
+  return { clusterId, cluster, controllers: common.controllers, readyTimeoutSeconds, usability };
+}
+
+/** Declares the wait as a step of its own, which follows the user's network plugin. */
+export function declareReadiness(
+  { name, args, parent }: Shared,
+  inputs: InputsOf<types.K0sReadinessInputs>,
+  dependsOn: readonly pulumi.Resource[],
+): pulumi.Resource {
+  return declareResource<types.K0sReadinessInputs, object>(
+    { type: types.K0S_READINESS, name, inputs, outputs: [] },
+    { parent, provider: args.deployment.provider, dependsOn: [...dependsOn], protect: false },
+  );
+}
