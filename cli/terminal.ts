@@ -1,3 +1,4 @@
+import { createInterface } from "node:readline/promises";
 import { UserError } from "../core/errors";
 
 const LOG_EVERY_MS = 5000;
@@ -5,6 +6,14 @@ const LOG_EVERY_MS = 5000;
 /** Tells the user what is going on, on standard error, which leaves standard output to results. */
 export function say(message: string): void {
   console.error(message);
+}
+
+/** Asks a question that takes yes or no. */
+export async function confirm(question: string): Promise<boolean> {
+  if (!process.stdin.isTTY) throw new UserError("Nothing was changed. With no terminal to ask on, add --yes.");
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`${question} [y/N] `).finally(() => terminal.close());
+  return /^y(es)?$/i.test(answer.trim());
 }
 
 /** Shows a stream of short messages: in one line on a terminal, and a sample of them in a log. */

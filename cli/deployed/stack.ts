@@ -1,11 +1,14 @@
 import type { Login } from "../../core/connection";
 import { UserError } from "../../core/errors";
+import { activeContext } from "../../core/kubernetes/kubeconfig";
+import { K0S_CREDENTIALS } from "../../core/resources/k0s";
 import type { Shell } from "../../provider/ssh/shell";
 import { chooseFrom } from "../../stack/mistakes";
 import { locateStack } from "../engine/stack-location";
-import type { ClusterOutputs, StackOutputs, StackState } from "../engine/state";
+import { type ClusterOutputs, nameOf, type StackOutputs, type StackState } from "../engine/state";
 import { Workspace } from "../engine/workspace";
 import { Hosts } from "../hosts";
+import { installationsIn, kubeconfigOf } from "./installations";
 import { type DeployedMachine, deployedMachines, loginOf } from "./machines";
 
 /** What a stack's state says is there, and the ways into it. */
@@ -33,7 +36,7 @@ export class DeployedStack {
   ) {
     const top = state.resources.find(({ type }) => type === "pulumi:pulumi:Stack");
     this.machines = deployedMachines(state);
-    this.clusters = (top?.outputs as StackOutputs | undefined)?.clusters ?? {};
+    this.clusters = { ...clustersInState(state), ...(top?.outputs as StackOutputs | undefined)?.clusters };
     this.project = top?.urn.split("::")[1] ?? "";
     this.hosts = new Hosts({ project: this.project, stack: name, root });
   }
@@ -63,4 +66,20 @@ export class DeployedStack {
     const fix = chooseFrom(name, [...entries.keys()], "It has none yet: run keelson up.");
     throw new UserError(`The stack ${this.name} has no ${noun} named ${name}. ${fix}`);
   }
+}
+
+/** A first `up` that fails exports nothing, and that is when the user most needs the way in. */
+function clustersInState(state: StackState): Record<string, ClusterOutputs> {
+  const found = [
+    ...installationsIn(state).map((each) => [each.cluster, each.kind, kubeconfigOf(each)] as const),
+    ...state.resources
+      .filter(({ type }) => type === K0S_CREDENTIALS)
+      .map((each) => [nameOf(each), "k0s", each.outputs?.kubeconfig] as const),
+  ];
+  const entries = found.flatMap(([name, kind, kubeconfig]) =>
+    typeof kubeconfig === "string"
+      ? [[name, { kind, kubeconfig, endpoint: activeContext(kubeconfig).cluster.server }]]
+      : [],
+  );
+  return Object.fromEntries(entries) as Record<string, ClusterOutputs>;
 }

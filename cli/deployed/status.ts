@@ -1,11 +1,11 @@
 import { messageOf } from "../../core/errors";
 import type { EsxiPlacement } from "../../core/resources/esxi";
 import { findRegistered } from "../../provider/esxi/find";
-import { KubernetesClient } from "../../provider/kubernetes/client";
 import { lines, Virsh } from "../../provider/libvirt/virsh";
 import { perHost } from "../../provider/libvirt/per-host";
 import { Deadline } from "../deadline";
-import { type ClusterOutputs, nameOf } from "../engine/state";
+import { nameOf } from "../engine/state";
+import { type ClusterStatus, clusterStatus } from "./cluster-status";
 import type { DeployedMachine } from "./machines";
 import type { DeployedStack } from "./stack";
 
@@ -21,14 +21,6 @@ export interface MachineStatus {
   readonly problem?: string;
 }
 
-export interface ClusterStatus {
-  readonly kind: string;
-  readonly endpoint: string;
-  readonly version?: string;
-  readonly nodes?: { readonly ready: number; readonly total: number };
-  readonly problem?: string;
-}
-
 export interface StackStatus {
   readonly stack: string;
   /** Nothing has a problem, and no run was left unfinished. */
@@ -39,20 +31,13 @@ export interface StackStatus {
   readonly unfinished: readonly string[];
 }
 
-interface Node {
-  readonly metadata: { readonly name: string };
-  readonly status?: { readonly conditions?: readonly { readonly type: string; readonly status: string }[] };
-}
-
 /** Asks every host, machine and cluster at once. */
 export async function statusOf(stack: DeployedStack): Promise<StackStatus> {
   const deadline = new Deadline(DEADLINE_SECONDS);
   const [machines, clusters] = await Promise.all([
     Promise.all(stack.machines.map(async (each) => [each.name, await machineStatus(each, stack, deadline)] as const)),
     Promise.all(
-      Object.entries(stack.clusters).map(
-        async ([name, each]) => [name, await clusterStatus(each, stack.hosts.signal, deadline)] as const,
-      ),
+      Object.keys(stack.clusters).map(async (name) => [name, await clusterStatus(name, stack, deadline)] as const),
     ),
   ]).finally(() => deadline.clear());
   const { resources, pendingOperations } = stack.state;
@@ -62,11 +47,18 @@ export async function statusOf(stack: DeployedStack): Promise<StackStatus> {
   ].map((resource) => `${resource.type} ${nameOf(resource)}`);
   return {
     stack: stack.name,
-    healthy: unfinished.length === 0 && [...machines, ...clusters].every(([, { problem }]) => !problem),
+    healthy:
+      unfinished.length === 0 &&
+      machines.every(([, { problem }]) => !problem) &&
+      clusters.every(([, each]) => isWell(each)),
     machines: Object.fromEntries(machines),
     clusters: Object.fromEntries(clusters),
     unfinished,
   };
+}
+
+function isWell({ problem, addons = {}, unreadyPods = [] }: ClusterStatus): boolean {
+  return !problem && unreadyPods.length === 0 && Object.values(addons).every((addon) => !addon.problem);
 }
 
 async function machineStatus(
@@ -111,24 +103,4 @@ async function powerOf(
   if (kind === "kvm") return (await domainStates(context)).get(vm.uuid) ?? "missing";
   const found = await findRegistered(context, { ...vm, placement: vm.placement as EsxiPlacement });
   return !found ? "missing" : found.power === "on" ? "running" : found.power === "off" ? "off" : "paused";
-}
-
-async function clusterStatus(cluster: ClusterOutputs, signal: AbortSignal, deadline: Deadline): Promise<ClusterStatus> {
-  const { kind, endpoint, kubeconfig } = cluster;
-  try {
-    const client = new KubernetesClient(kubeconfig, signal);
-    const [{ gitVersion: version }, { items }] = await deadline.meet(
-      Promise.all([
-        client.request<{ gitVersion: string }>("GET", "/version"),
-        client.request<{ items: Node[] }>("GET", "/api/v1/nodes"),
-      ]),
-    );
-    const isReady = (node: Node): boolean =>
-      node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
-    const unready = items.filter((node) => !isReady(node)).map(({ metadata }) => metadata.name);
-    const nodes = { ready: items.length - unready.length, total: items.length };
-    return { kind, endpoint, version, nodes, problem: unready[0] && `not ready: ${unready.join(", ")}` };
-  } catch (error) {
-    return { kind, endpoint, problem: messageOf(error) };
-  }
 }

@@ -4,10 +4,13 @@ import { lazy } from "../../core/lazy";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
 import { sourceFromFile } from "../../stack/source-file";
+import { installationsIn } from "../deployed/installations";
 import { say } from "../terminal";
+import { type Run, runDespiteSilentClusters } from "./api-down";
 import { choosePolicy, withPolicy } from "./policy";
 import { clearPendingCreates, despiteStaleLocks } from "./recovery";
 import { localFolder, type StackLocation } from "./stack-location";
+import { explainStuckRemovals } from "./stuck-removals";
 import { Workspace, type WorkspaceOptions } from "./workspace";
 
 const doctor = lazy<typeof import("../doctor/diagnose")>(__filename, "../doctor/diagnose");
@@ -32,26 +35,25 @@ export interface Deployed {
 
 /** Checks the stack, then runs `pulumi up`. */
 export async function bringUp(location: StackLocation, options: DeployOptions): Promise<Deployed> {
-  read(location);
+  const stack = read(location);
   const policy = choosePolicy(location, options.policy);
   const workspace = await Workspace.open(location, { ...options, create: true });
   if (options.doctor !== false) await preflight(workspace);
   const args = withPolicy(policy, workspace.folder, options.pulumiArgs);
-  return { workspace, code: await operate(workspace, "up", args) };
+  return { workspace, code: await operate({ workspace, operation: "up", args, stack }) };
 }
 
 /** Runs `pulumi destroy`. The empty stack and its history stay. */
 export async function takeDown(location: StackLocation, options: DeployOptions): Promise<Deployed> {
   const workspace = await Workspace.open(location, options);
-  let runProgram = true;
+  let stack: Stack | undefined;
   try {
-    read(location);
+    stack = read(location);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     say(`${messageOf(error)}\n\nGoing on with the addresses and credentials of the last up.`);
-    runProgram = false;
   }
-  return { workspace, code: await operate(workspace, "destroy", options.pulumiArgs, runProgram) };
+  return { workspace, code: await operate({ workspace, operation: "destroy", args: options.pulumiArgs, stack }) };
 }
 
 /** What must hold before anything changes. A step throws `UserError` to stop the run. */
@@ -64,17 +66,17 @@ function read({ file }: StackLocation): Stack {
   return readStack(sourceFromFile(relative(process.cwd(), file)));
 }
 
-async function operate(
-  workspace: Workspace,
-  operation: string,
-  args: readonly string[],
-  runProgram = true,
-): Promise<number> {
+async function operate(run: Omit<Run, "start">): Promise<number> {
+  const { workspace, operation, args, stack } = run;
   if (workspace.backend.local)
     say(`The state of ${workspace.stack.name} is kept in ${relative(".", localFolder(workspace.stack.root))}.`);
-  const flags = [`--parallel=${PARALLEL}`, ...args];
-  return (
-    (await clearPendingCreates(workspace)) ||
-    despiteStaleLocks(workspace, () => workspace.operate(operation, flags, { runProgram }))
-  );
+  const start = (...more: string[]): Promise<number> =>
+    despiteStaleLocks(workspace, () =>
+      workspace.operate(operation, [`--parallel=${PARALLEL}`, ...args, ...more], { runProgram: stack !== undefined }),
+    );
+  const state = await workspace.state();
+  const code =
+    (await clearPendingCreates(workspace, state)) || (await runDespiteSilentClusters({ ...run, start }, state));
+  if (code !== 0 && installationsIn(state).length > 0) await explainStuckRemovals(workspace);
+  return code;
 }

@@ -2,7 +2,7 @@ import { hostname } from "node:os";
 import { codeOf } from "../../core/errors";
 import { say } from "../terminal";
 import type { Finished } from "./programs";
-import { nameOf } from "./state";
+import { nameOf, type StackState } from "./state";
 import type { Workspace } from "./workspace";
 
 export interface StackLock {
@@ -54,8 +54,10 @@ export async function despiteStaleLocks(workspace: Workspace, operate: () => Pro
 }
 
 /** Clears the creates that an interrupted run left pending, if doing them again is safe. Gives the exit code. */
-export async function clearPendingCreates(workspace: Workspace): Promise<number> {
-  const { resources, pendingOperations } = await workspace.state();
+export async function clearPendingCreates(
+  workspace: Workspace,
+  { resources, pendingOperations }: StackState,
+): Promise<number> {
   const pending = pendingOperations.filter(({ type }) => type === "creating").map(({ resource }) => resource);
   if (pending.length === 0) return 0;
   say(

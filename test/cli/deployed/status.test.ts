@@ -9,6 +9,15 @@ const node = (name: string, status: string) => ({
   metadata: { name },
   status: { conditions: [{ type: "Ready", status }] },
 });
+const pod = (name: string, creationTimestamp: string, phase: string) => ({
+  metadata: {
+    name,
+    namespace: "apps",
+    creationTimestamp,
+    ownerReferences: [{ kind: "StatefulSet", name: "db", controller: true }],
+  },
+  status: { phase },
+});
 const urn = (type: string, name: string) => `urn:pulumi:dev::lab::${type}::${name}`;
 
 function machine(name: string, ssh: object) {
@@ -23,13 +32,22 @@ function machine(name: string, ssh: object) {
 describe("keelson status", () => {
   const { own } = isolatedDownloads();
 
-  it("tells which machines take a login and which nodes are ready", async () => {
+  it("tells which machines take a login and which nodes and pods are ready", async () => {
     const { port, hostKey } = await own(sshServer({ password: "right", method: "password" }));
     const answers = {
       "/version": { gitVersion: "v1.34.3" },
       "/api/v1/nodes": { items: [node("a", "True"), node("b", "Unknown")] },
+      "/api/v1/pods": {
+        items: [
+          pod("old", "2020-01-01T00:00:00Z", "Pending"),
+          pod("starting", new Date().toISOString(), "Pending"),
+          pod("evicted", "2020-01-01T00:00:00Z", "Failed"),
+        ],
+      },
     };
-    const { url } = await own(serve((request, response) => response.end(JSON.stringify(answers[request.url!]))));
+    const { url } = await own(
+      serve((request, response) => response.end(JSON.stringify(answers[request.url!.split("?")[0]!]))),
+    );
     const kubeconfig = JSON.stringify({
       clusters: [{ name: "c", cluster: { server: url } }],
       contexts: [{ name: "c", context: { cluster: "c" } }],
@@ -46,7 +64,8 @@ describe("keelson status", () => {
     assert.equal(status.healthy, false);
     const text = formatStatus(status);
     assert.match(text, /^a +- +10\.0\.0\.1 +- +yes\nb .* no$/m);
-    assert.match(text, /^home +k0s .* v1\.34\.3 +1 of 2$/m);
+    assert.match(text, /^home +k0s .* v1\.34\.3 +1 of 2 +-$/m);
+    assert.deepEqual(status.clusters.home!.unreadyPods, ["pod apps/old of StatefulSet db has no node yet"]);
     assert.match(text, /^b: the password .* refused.*\nhome: not ready: b$/m);
     assert.throws(() => stack.cluster("hoem"), /no cluster named hoem\. Did you mean home\?/);
   });
