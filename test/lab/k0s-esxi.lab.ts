@@ -1,10 +1,10 @@
-// lab: about 60 s
+// lab: about 110 s
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { SimulatedEsxi } from "../support/esxi";
-import { k0sStandIn, succeeded } from "./support";
+import { k0sStandIn, serveK0s, succeeded } from "./support";
 import { esxiWithContainers } from "./support/esxi-containers";
-import { K0sLab } from "./support/k0s-lab";
+import { K0sLab, refused } from "./support/k0s-lab";
 import { recordState } from "./support/released-state";
 
 // The example's KVM machines move to ESXi. It loses its add-ons and data disks, which these stand-ins cannot take.
@@ -71,6 +71,49 @@ describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", 
 
     assert.deepEqual(await lab.history(/^(found|join|leave)/), ["leave one", "join one"]);
     assert.equal(await steps("worker-1"), "before k0s");
+    await assertWhole();
+  });
+
+  it("drains and rebuilds several members in turn, each back before the next, though k0s is upgraded too", async () => {
+    await lab.history();
+    edit(({ two, worker }) => {
+      two.generation = 2;
+      worker.instances = { "worker-1": { generation: 3 }, "worker-2": { generation: 2 } };
+    });
+    const next = await serveK0s(lab.files, await k0sStandIn("v1.37.0+k0s.0"));
+    lab.project.edit((config) => Object.assign(config["keelson:clusters"].home, next));
+    await lab.up("--skip-preview=false");
+
+    const turns = [
+      "leave two",
+      "join two",
+      "drain worker-1",
+      "register worker-1",
+      "drain worker-2",
+      "register worker-2",
+    ];
+    const upgrade = ["drain worker-1"];
+    assert.deepEqual(await lab.history(/^(leave|join|drain|register)/), [...turns, ...upgrade]);
+    for (const name of ["two", "worker-1", "worker-2"]) assert.equal((await lab.status(name)).Version, next.version);
+    assert.equal(await steps("worker-2"), "before k0s");
+    await assertWhole();
+    assert.deepEqual(succeeded(await lab.project.preview()).changes, {});
+  });
+
+  it("erases no member that cannot be drained, and lets its generation be put back", async () => {
+    const budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
+    await lab.kubectl(["create", "--raw", budgets, "-f", "-"], {
+      metadata: { name: "all" },
+      spec: { maxUnavailable: 0 },
+    });
+    await lab.servers["worker-2"]!.write("/witness", "kept");
+    lab.project.edit((config) => (config["keelson:clusters"].home.drainTimeout = "1s"));
+    edit(({ worker }) => (worker.instances["worker-2"].generation = 3));
+    refused(await lab.project.up(), /drain worker-2: /);
+
+    edit(({ worker }) => (worker.instances["worker-2"].generation = 2));
+    await lab.up();
+    assert.equal(await lab.servers["worker-2"]!.run("cat /witness"), "kept");
     await assertWhole();
   });
 

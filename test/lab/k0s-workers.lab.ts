@@ -79,10 +79,22 @@ describe("k0s workers", function () {
   });
 
   it("wait for a disruption budget, and stay in service when it holds", async () => {
-    const budget = { metadata: { name: "strict" }, spec: { maxUnavailable: 0 } };
+    const budget = {
+      metadata: { name: "strict" },
+      spec: { maxUnavailable: 0, selector: { matchLabels: { app: "db" } } },
+    };
+    const status = { conditions: [{ type: "Ready", status: "True" }] };
+    const pod = { metadata: { name: "db-0", labels: { app: "db" } }, spec: { nodeName: "w1" }, status };
+    await lab.kubectl(["create", "--raw", "/api/v1/namespaces/default/pods", "-f", "-"], pod);
     await lab.kubectl(["create", "--raw", BUDGETS, "-f", "-"], budget);
     lab.set({ ...(await serveK0s(lab.files, await k0sStandIn(NEW))), drainTimeout: "1s" });
-    refused(await lab.project.up(), /drain w1: .*disruption budget/);
+    const update = await lab.project.up();
+    refused(
+      update,
+      /drain w1: gave up after 1 s: pod default\/db-0 cannot be evicted, as the disruption budget strict allows no/,
+    );
+    assert.equal(update.errors.filter((text) => /budget/.test(text)).length, 1, update.output);
+    assert.doesNotMatch(update.output, /error when evicting/);
 
     assert.deepEqual(await versions(), [NEW, OLD, OLD, OLD]);
     await assertInService("w1", "w2", "w3");

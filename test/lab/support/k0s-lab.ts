@@ -4,11 +4,11 @@ import { FileServer } from "./file-server";
 import { K0S_FILES, K0S_JOURNAL, type K0sBinary, serveK0s } from "./k0s";
 import { LabNetwork } from "./network";
 import { LabProject, type ProjectOptions, succeeded, type Update } from "./project";
-import { Server } from "./server";
+import { Server, type ServerOptions } from "./server";
 import { etcd, kubernetes } from "./tools";
 
 /** A k0s that embeds no programs still expects these two in its own folder. */
-const LINK_IPTABLES = `[Service]
+export const LINK_IPTABLES = `[Service]
 ExecStartPre=mkdir -p /var/lib/k0s/bin
 ExecStartPre=ln -sf /usr/sbin/xtables-nft-multi /usr/sbin/xtables-legacy-multi /var/lib/k0s/bin/
 `;
@@ -44,14 +44,14 @@ export class K0sLab {
   }
 
   /** Starts a blank server, in place of any of that name. */
-  async boot(name: string, address = this.servers[name]!.address) {
+  async boot(name: string, address = this.servers[name]!.address, options: Partial<ServerOptions> = {}) {
     if (this.servers[name]) {
       await this.readJournals();
       await this.servers[name].stop();
       this.journalRead[name] = 0;
     }
     const extras = this.binary.real ? await realComponents() : {};
-    const server = await Server.start(this.network, { name, address, ...extras });
+    const server = await Server.start(this.network, { name, address, ...extras, ...options });
     if (this.binary.real) await server.write("/run/systemd/system/k0scontroller.service.d/lab.conf", LINK_IPTABLES);
     return (this.servers[name] = server);
   }
@@ -139,7 +139,7 @@ export class K0sLab {
 }
 
 /** A k0s that embeds no programs looks for them on PATH. */
-async function realComponents() {
+export async function realComponents() {
   const [kube, store] = await Promise.all([kubernetes(), etcd()]);
   const programs = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"].map((name) => [kube, name] as const);
   const binds = [...programs, [store, "etcd"] as const].map(([from, name]) => [

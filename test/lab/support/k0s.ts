@@ -10,7 +10,7 @@ const SOURCE = join(checkout, "test", "support", "k0s-stand-in");
 /** Where the stand-in writes what it did, and each of k0s's ordering rules that it saw broken. */
 export const K0S_JOURNAL = "/var/log/k0s-stand-in.log";
 /** Shell patterns for all that k0s and Keelson put on a member. */
-export const K0S_FILES = "/etc/k0s /var/lib/k0s /usr/local/bin/k0s* /etc/systemd/system/k0s*";
+export const K0S_FILES = "/etc/k0s /var/lib/k0s /usr/local/bin/k0s* /opt/bin/k0s* /etc/systemd/system/k0s*";
 
 export interface K0sBinary {
   readonly path: string;
