@@ -3,8 +3,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { Login } from "../core/connection";
 import type { AwsAccount } from "../core/eks/arns";
 import type { IdentityRequest } from "../core/kubernetes/workloads";
-import type { K0sRebuildTurn } from "../core/resources/k0s";
-import type { StagedChange } from "../core/resources/machine";
+import type { MachineInputs, StagedChange } from "../core/resources/machine";
 import type { DeepInput, InputsOf } from "./resource";
 
 /** Where the deployer finds one of a machine's TCP ports. */
@@ -17,7 +16,7 @@ export interface Endpoint {
 export interface RebuildTurn {
   /** What must be up before the machine may be rebuilt. */
   readonly after: pulumi.Input<pulumi.Resource[]>;
-  readonly inputs: DeepInput<K0sRebuildTurn | undefined>;
+  readonly inputs: DeepInput<MachineInputs["turn"]>;
 }
 
 /** A Linux machine that takes SSH and sudo. KVM, ESXi and existing machines each yield one, and k0s takes them. */

@@ -2,7 +2,6 @@ import type { HostConnection, Login } from "../core/connection";
 import { UserError } from "../core/errors";
 import { guestEndpoint, guestLogin, sshCommand } from "../core/guest-login";
 import { MACHINE_DEFAULTS } from "../core/machine-defaults";
-import type { K0sRebuildTurn } from "../core/resources/k0s";
 import type * as types from "../core/resources/machine";
 import type { Endpoint, Machine, RebuildTurn } from "./contracts";
 import type { Deployment } from "./deployment";
@@ -142,7 +141,8 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
       userData: args.userData,
       adopt: args.adopt,
       turn:
-        turn && resolved<K0sRebuildTurn | undefined>(turn.then((given) => given?.inputs as K0sRebuildTurn | undefined)),
+        turn &&
+        resolved<types.MachineInputs["turn"]>(turn.then((given) => given?.inputs as types.MachineInputs["turn"])),
     };
     const outputs = ["address", "addresses", "incarnation", "hostKey", "adopted", "staged"] as const;
     return declareResource<types.MachineInputs, types.MachineOutputs>(

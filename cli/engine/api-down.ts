@@ -1,4 +1,5 @@
 import { UserError } from "../../core/errors";
+import { INVENTORY, type InventoryInputs } from "../../core/resources/inventory";
 import type { Stack } from "../../stack/model";
 import type { Installation } from "../deployed/installations";
 import { confirm, say } from "../terminal";
@@ -34,16 +35,15 @@ export async function runDespiteSilentClusters(run: Run, state: StackState): Pro
   const has = (flag: RegExp): boolean => args.some((arg) => flag.test(arg));
   if (has(/^(-t|--target|--exclude|--preview-only)/)) return run.start();
 
-  const goes = ({ cluster }: Installation): boolean =>
-    operation === "destroy" ||
-    !Object.entries(stack?.clusters ?? {}).some(([name, { renamedFrom }]) => [name, renamedFrom].includes(cluster));
+  const goes = ({ cluster }: Installation): boolean => operation === "destroy" || hasLeft(cluster, stack, state);
   const refreshes = has(/^(-r|--refresh(=true)?)$/);
   const matters = (each: Installation): boolean =>
     each.kind === "k0s" ? goes(each) || refreshes : each.kind === "existing" && goes(each) && !isForgotten(refreshes);
   const silent = await silentClusters(workspace, state, stack, matters);
 
   refuseExisting(silent.filter(({ kind }) => kind === "existing"));
-  const [leaving, staying] = [silent.filter(goes), silent.filter((each) => !goes(each))];
+  const ours = silent.filter(({ kind }) => kind === "k0s");
+  const [leaving, staying] = [ours.filter(goes), ours.filter((each) => !goes(each))];
   const agreed = leaving.length > 0 ? ["--yes"] : [];
   const code =
     (leaving.length > 0 ? await forgetAddOns(run, leaving, has(/^(-y|--yes(=true)?)$/)) : 0) ||
@@ -51,12 +51,25 @@ export async function runDespiteSilentClusters(run: Run, state: StackState): Pro
   return code || run.start(...agreed);
 }
 
+/** Whether a k0s cluster has left the stack file. The inventory tells it from one that the user's own program declares. */
+function hasLeft(cluster: string, stack: Stack | undefined, { resources }: StackState): boolean {
+  const inventory = resources.find(({ type }) => type === INVENTORY)?.outputs as InventoryInputs | undefined;
+  const names = Object.entries(stack?.clusters ?? {}).flatMap(([name, { renamedFrom }]) => [name, renamedFrom]);
+  return Object.hasOwn(inventory?.clusters ?? {}, cluster) && !names.includes(cluster);
+}
+
 /** With this switch a refresh drops what is on a cluster that does not answer. */
 function isForgotten(refreshes: boolean): boolean {
   return refreshes && process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true";
 }
 
-function refuseExisting(silent: readonly SilentCluster[]): void {
+function refuseExisting(existing: readonly SilentCluster[]): void {
+  for (const { cluster, silence } of existing.filter(({ mayHaveMoved }) => mayHaveMoved)) {
+    say(
+      `${silence}\nUnless its kubeconfig has changed since the last up, the add-ons of ${cluster} cannot be removed.`,
+    );
+  }
+  const silent = existing.filter(({ mayHaveMoved }) => !mayHaveMoved);
   if (silent.length === 0) return;
   const reasons = silent.map(
     ({ cluster, silence }) => `The add-ons of cluster ${cluster} cannot be removed. ${silence}`,
@@ -69,11 +82,14 @@ function refuseExisting(silent: readonly SilentCluster[]): void {
 
 /** They are erased with their cluster. The state changes only after a preview has passed and the user has agreed. */
 async function forgetAddOns(
-  { workspace, operation, stack }: Run,
+  { workspace, operation, args, stack }: Run,
   leaving: readonly SilentCluster[],
   yes: boolean,
 ): Promise<number> {
-  const [command, flags] = operation === "up" ? ["preview", []] : ["destroy", ["--preview-only"]];
+  const policies = args.filter(
+    (arg, index) => /^--policy-pack/.test(arg) || /^--policy-pack[^=]*$/.test(args[index - 1] ?? ""),
+  );
+  const [command, flags] = operation === "up" ? ["preview", policies] : ["destroy", ["--preview-only"]];
   const code = await despiteStaleLocks(workspace, () =>
     workspace.operate(command, flags, { runProgram: stack !== undefined }),
   );

@@ -4,13 +4,12 @@ import { lazy } from "../../core/lazy";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
 import { sourceFromFile } from "../../stack/source-file";
-import { installationsIn } from "../deployed/installations";
 import { say } from "../terminal";
 import { type Run, runDespiteSilentClusters } from "./api-down";
+import { explainFailedReleases } from "./failed-releases";
 import { choosePolicy, withPolicy } from "./policy";
 import { clearPendingCreates, despiteStaleLocks } from "./recovery";
 import { localFolder, type StackLocation } from "./stack-location";
-import { explainStuckRemovals } from "./stuck-removals";
 import { Workspace, type WorkspaceOptions } from "./workspace";
 
 const doctor = lazy<typeof import("../doctor/diagnose")>(__filename, "../doctor/diagnose");
@@ -77,6 +76,6 @@ async function operate(run: Omit<Run, "start">): Promise<number> {
   const state = await workspace.state();
   const code =
     (await clearPendingCreates(workspace, state)) || (await runDespiteSilentClusters({ ...run, start }, state));
-  if (code !== 0 && installationsIn(state).length > 0) await explainStuckRemovals(workspace);
+  if (code !== 0) await explainFailedReleases(workspace);
   return code;
 }

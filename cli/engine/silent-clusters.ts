@@ -1,8 +1,10 @@
 import { messageOf } from "../../core/errors";
 import { own } from "../../core/objects";
-import { ApiError, KubernetesClient } from "../../provider/kubernetes/client";
+import { KubernetesClient } from "../../provider/kubernetes/client";
+import { namespacePath } from "../../provider/kubernetes/cluster";
 import type { Stack } from "../../stack/model";
 import { resolveKubeconfig } from "../../stack/resolve/kubeconfig";
+import type { ClusterSpec } from "../../stack/schema/clusters";
 import { MASK } from "../../stack/secrets";
 import { type Installation, installationsIn, kubeconfigOf } from "../deployed/installations";
 import type { StackState } from "./state";
@@ -13,6 +15,8 @@ const ANSWER_SECONDS = 15;
 /** A cluster with add-ons whose API server does not answer. */
 export interface SilentCluster extends Installation {
   readonly silence: string;
+  /** It was asked with the kubeconfig of the last `up`, and the run itself may have a newer one. */
+  readonly mayHaveMoved: boolean;
 }
 
 /** Asks those clusters of the state that matter to this run. */
@@ -25,33 +29,23 @@ export async function silentClusters(
   if (!installationsIn(state).some(matters)) return [];
   const asked = installationsIn(await workspace.state({ secrets: true })).filter(matters);
   const answers = asked.map(async (installation) => {
-    const silence = await silenceOf(installation, stack);
-    return silence === undefined ? [] : { ...installation, silence };
+    const spec = stack && own(stack.clusters, installation.cluster);
+    const current = stack && spec && currentKubeconfig(stack.root, spec);
+    const silence = await silenceOf(current ?? kubeconfigOf(installation));
+    return silence === undefined ? [] : { ...installation, silence, mayHaveMoved: spec !== undefined && !current };
   });
   return (await Promise.all(answers)).flat();
 }
 
-async function silenceOf(installation: Installation, stack: Stack | undefined): Promise<string | undefined> {
-  const kubeconfig = currentKubeconfig(installation, stack);
+async function silenceOf(kubeconfig: string | undefined): Promise<string | undefined> {
   if (kubeconfig === undefined) return undefined;
-  try {
-    // Unlike /version, this needs etcd.
-    await new KubernetesClient(kubeconfig, new AbortController().signal, ANSWER_SECONDS).get(
-      "/api/v1/namespaces/kube-system",
-    );
-    return undefined;
-  } catch (error) {
-    // The run itself may have newer credentials for a cluster that is not ours.
-    const refused = error instanceof ApiError && [401, 403].includes(error.status);
-    return refused && installation.kind === "existing" ? undefined : messageOf(error);
-  }
+  const client = new KubernetesClient(kubeconfig, new AbortController().signal, ANSWER_SECONDS);
+  // Unlike /version, this needs etcd.
+  return client.get(namespacePath("kube-system")).then(() => undefined, messageOf);
 }
 
-/** An existing cluster's as the stack file has it now, where that can be read here, and else that of the last `up`. */
-function currentKubeconfig(installation: Installation, stack: Stack | undefined): string | undefined {
-  const spec = stack && own(stack.clusters, installation.cluster);
-  if (stack && spec?.kind === "existing" && spec.kubeconfig !== undefined && spec.kubeconfig !== MASK) {
-    return resolveKubeconfig(stack.root, spec.kubeconfig, spec.context);
-  }
-  return kubeconfigOf(installation);
+/** An existing cluster's kubeconfig as the stack file has it now, where that can be read without the engine. */
+function currentKubeconfig(root: string, spec: ClusterSpec): string | undefined {
+  if (spec.kind !== "existing" || spec.kubeconfig === undefined || spec.kubeconfig === MASK) return undefined;
+  return resolveKubeconfig(root, spec.kubeconfig, spec.context);
 }

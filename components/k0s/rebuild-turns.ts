@@ -1,6 +1,9 @@
 import { rebuildLine } from "../../core/k0s/rebuild-order";
-import type { K0sRole } from "../../core/resources/k0s";
-import * as pulumi from "../sdk";
+import { type K0sRole, NO_TURN } from "../../core/resources/k0s";
+import type { MachineInputs } from "../../core/resources/machine";
+import type { RebuildTurn } from "../contracts";
+import { resolved } from "../resource";
+import type { Resource } from "../sdk";
 import type { K0sMemberArgs } from "./args";
 import { factsOf, ownInputsOf, type Shared } from "./members";
 
@@ -22,30 +25,33 @@ export function giveRebuildTurns(
   const names = (list: readonly K0sMemberArgs[]): string[] => list.map(({ machine }) => machine.name);
   const roleOf = (member: K0sMemberArgs): K0sRole => (controllers.includes(member) ? "controller" : "worker");
 
-  for (const member of members.filter(({ machine }) => machine.rebuild)) {
-    const before = shared.identity.rebuilt.apply((rebuilt = []) => {
-      const line = rebuildLine(rebuilt, names(controllers), names(workers));
-      const place = line.indexOf(member.machine.name);
-      const steady = names(controllers).filter((name) => !line.slice(place).includes(name));
-      return place < 0 ? undefined : { earlier: line.slice(0, place), steady };
-    });
-    const named = (list: readonly string[] = []): K0sMemberArgs[] =>
-      members.filter(({ machine }) => list.includes(machine.name));
+  const named = (list: readonly string[]): K0sMemberArgs[] =>
+    members.filter(({ machine }) => list.includes(machine.name));
 
+  const turnOf = (member: K0sMemberArgs, rebuilt: readonly string[]): RebuildTurn & { after: Resource[] } => {
+    const line = rebuildLine(rebuilt, names(controllers), names(workers));
+    const place = line.indexOf(member.machine.name);
+    if (place < 0) return { after: [], inputs: rebuilt.includes(member.machine.name) ? NO_TURN : undefined };
+    const earlier = named(line.slice(0, place));
+    const steady = controllers.filter(({ machine }) => !line.slice(place).includes(machine.name));
+    return {
+      after: [...earlier, ...steady].flatMap(({ machine }) => machine.ready),
+      inputs: {
+        role: roleOf(member),
+        nodeName: member.nodeName,
+        cluster: { ...shared.cluster, controllers: steady.map((each) => factsOf(each, "controller")) },
+        earlier: earlier.map((each) => ownInputsOf(shared, each, roleOf(each))),
+        followed: place < line.length - 1,
+      },
+    };
+  };
+
+  const { rebuilt } = shared.identity;
+  for (const member of members) {
+    // Apart, so that the order stays known in a preview in which the other machines' logins are not.
     member.machine.rebuild?.giveTurn({
-      after: before.apply((known) =>
-        named(known && [...known.earlier, ...known.steady]).flatMap(({ machine }) => machine.ready),
-      ),
-      inputs: before.apply((known) =>
-        pulumi.output(
-          known && {
-            role: roleOf(member),
-            nodeName: member.nodeName,
-            cluster: { ...shared.cluster, controllers: named(known.steady).map((each) => factsOf(each, "controller")) },
-            earlier: named(known.earlier).map((each) => ownInputsOf(shared, each, roleOf(each))),
-          },
-        ),
-      ),
+      after: rebuilt.apply((known = []) => turnOf(member, known).after),
+      inputs: rebuilt.apply((known = []) => resolved<MachineInputs["turn"]>(turnOf(member, known).inputs)),
     });
   }
 }

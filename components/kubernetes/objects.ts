@@ -24,7 +24,8 @@ export function declareObjects(
   const kinds = new Map(
     objects.filter(isCustom).map((object) => [`${typeOf(object)} ${!object.metadata.namespace}`, object]),
   );
-  const inputs = { cluster: cluster.identifier, samples: [...kinds.values()].map(fill) };
+  const secrets = target.secrets.length > 0 ? pulumi.secret([...target.secrets]) : undefined;
+  const inputs = { cluster: cluster.identifier, samples: [...kinds.values()].map(fill), secrets };
   const admitted =
     kinds.size > 0 &&
     declareResource<AdmissionInputs, object>(

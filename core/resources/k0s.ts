@@ -151,7 +151,12 @@ export interface K0sRebuildTurn extends Pick<K0sMember, "role" | "nodeName"> {
   /** Its `controllers` leave out those whose turn is now or later. */
   readonly cluster: K0sClusterInputs;
   readonly earlier: readonly Omit<K0sMemberInputs, keyof K0sClusterInputs>[];
+  /** Whether another member comes after it. */
+  readonly followed: boolean;
 }
+
+/** In place of a turn, for a controller that the line has no room for. */
+export const NO_TURN = "none";
 
 /** What makes a cluster usable. */
 export interface K0sUsability extends K0sSystemPods {

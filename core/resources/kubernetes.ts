@@ -60,6 +60,8 @@ export interface AdmissionInputs {
   readonly cluster: string;
   /** One object of each custom kind that is about to be applied. */
   readonly samples: readonly KubernetesObject[];
+  /** Texts that no message may show. */
+  readonly secrets?: readonly string[];
 }
 
 export interface LookAtWaitArgs {

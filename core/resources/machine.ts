@@ -1,7 +1,7 @@
 import type { HypervisorKind } from "../names";
 import type { KeyPair } from "../ssh-keys";
 import type { Architecture } from "./image";
-import type { K0sRebuildTurn } from "./k0s";
+import type { K0sRebuildTurn, NO_TURN } from "./k0s";
 
 /** A NIC as the guest configures it. */
 export interface GuestNic {
@@ -79,7 +79,7 @@ export interface MachineInputs<Placement = unknown, Attachment = unknown> extend
   /** Leave a change that needs a restart for the machine's cluster to apply, after draining it. */
   readonly stageRestarts: boolean;
   /** Set where a rebuild must first have the machine's cluster drain it. It is never a change by itself. */
-  readonly turn?: K0sRebuildTurn;
+  readonly turn?: K0sRebuildTurn | typeof NO_TURN;
   readonly protect: boolean;
   /** The name of an existing VM to take over as it is. */
   readonly adopt?: string;

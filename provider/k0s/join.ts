@@ -90,8 +90,13 @@ export class Join {
     return this.context.step(`restart k0s on ${member.name}`, async () => {
       const seconds = Math.min(plane.timeoutSeconds, RECOVERY_SECONDS);
       if (await member.waitFor("its API server", seconds, () => member.serves()).catch(() => false)) return;
-      await member.stop();
-      await member.start();
+      // With none serving, the others may be as stuck, and alone it would find no quorum.
+      const othersServe = await plane.pick().then(Boolean, () => false);
+      const active = this.controllers.filter(
+        (each) => each.seen?.active && each.seen.hasData && each.member.owns(each.seen),
+      );
+      const stuck = othersServe ? [member] : active.map((each) => each.member);
+      await Promise.all(stuck.map((each) => each.stop().then(() => each.start())));
     });
   }
 

@@ -4,17 +4,18 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { messageOf, UserError } from "../../core/errors";
-import { type NodeClues, nodeOfMember } from "../../core/k0s/nodes";
+import { type KubeNode, nodeOfMember } from "../../core/k0s/nodes";
 import { quorumOf } from "../../core/k0s/quorum";
 import { forArchitecture } from "../../core/k0s/release";
-import type { K0sClusterInputs, K0sMemberInputs, K0sRebuildTurn } from "../../core/resources/k0s";
+import type { K0sClusterInputs, K0sMember, K0sMemberInputs, K0sRebuildTurn } from "../../core/resources/k0s";
 import { poll } from "../concurrency";
 import type { Context } from "../plugin/context";
-import { ControlPlane, surveyAll } from "./control-plane";
+import { ControlPlane, type Sighting, surveyAll } from "./control-plane";
 import { evictController } from "./evict";
 import { Join } from "./join";
 import { KubeNodes } from "./kube-nodes";
 import { Member } from "./member";
+import type { Survey } from "./survey";
 
 const CONTROLLER_SECONDS = 60;
 
@@ -22,23 +23,64 @@ const CONTROLLER_SECONDS = 60;
  * Runs just before a member's root disk is erased. The members that were rebuilt before it join again, and then it is
  * drained. The cluster's own steps cannot do this, since they wait for every machine.
  */
-export async function takeRebuildTurn(context: Context, turn: K0sRebuildTurn, leaving: NodeClues): Promise<void> {
+export async function takeRebuildTurn(
+  context: Context,
+  turn: K0sRebuildTurn,
+  leaving: K0sMember,
+  architecture: string,
+): Promise<void> {
   const plane = new ControlPlane(context, turn.cluster);
   const controllers = await surveyAll(plane.controllers);
   // A cluster that is powered off, or has yet to start, has no pods to move.
   if (controllers.every(({ member, seen }) => !member.facts.running || (seen && !seen.hasData))) return;
+  if (turn.followed) refuseEarlyJoin(turn.cluster, controllers, architecture);
   await plane.wake(controllers);
   await awaitController(plane, leaving.machine);
   await joinEarlier(plane, turn);
 
-  const nodes = new KubeNodes(plane);
   const etcd = turn.role === "controller" ? await plane.etcdMembers() : [];
   const inEtcd = etcd.some(({ address }) => address === leaving.address);
   if (inEtcd) await plane.awaitPeers(leaving.machine, quorumOf(etcd.length));
-  const all = await nodes.list();
+  const all = await new KubeNodes(plane).list();
   const node = nodeOfMember(all, leaving);
-  if (node?.ready && all.length > 1) await nodes.drainAll([node], turn.cluster.drainTimeoutSeconds);
+  if (node?.ready && all.length > 1) await drain(plane, turn.cluster, leaving, node);
   if (inEtcd) await evictController(plane, leaving.machine, leaving.address, [node?.name ?? ""]);
+}
+
+/** A member that joins before an upgrade gets the running k0s from a controller. Its images are not to be had there. */
+function refuseEarlyJoin(cluster: K0sClusterInputs, controllers: readonly Sighting[], architecture: string): void {
+  const outdated = controllers.flatMap(({ seen }) => (seen && runsOlderK0s(cluster, seen) ? seen : []));
+  const hasBundle = Object.keys(cluster.bundle).length > 0;
+  if (!outdated.some((seen) => hasBundle || seen.architecture !== architecture)) return;
+  throw new UserError(
+    "with an image bundle or mixed architectures, several members cannot be rebuilt in the run that upgrades k0s. " +
+      "Nothing was erased. Put the generations back, upgrade, and then raise them again",
+  );
+}
+
+function runsOlderK0s({ binary }: K0sClusterInputs, { mark, architecture }: Survey): boolean {
+  return mark?.binary !== undefined && mark.binary !== forArchitecture(binary, architecture);
+}
+
+/** The mark lets a refresh undo the cordon, should this run be cut short and the generation be put back. */
+async function drain(
+  plane: ControlPlane,
+  cluster: K0sClusterInputs,
+  leaving: K0sMember,
+  node: KubeNode,
+): Promise<void> {
+  const member = new Member(plane.context, cluster, leaving);
+  // A machine is often rebuilt because it takes no login.
+  const mark = node.cordoned ? undefined : (await member.survey().catch(() => undefined))?.mark;
+  if (mark) await member.saveMark({ ...mark, cordoned: true }).catch(() => undefined);
+  try {
+    await new KubeNodes(plane).drainAll([node], cluster.drainTimeoutSeconds);
+  } catch (error) {
+    if (mark) await member.saveMark(mark).catch(() => undefined);
+    throw error;
+  } finally {
+    member.shell.disconnect();
+  }
 }
 
 async function awaitController(plane: ControlPlane, machine: string): Promise<void> {
@@ -79,8 +121,9 @@ async function withRunningK0s(
   work: (k0s: K0sFiles) => Promise<void>,
 ): Promise<void> {
   const controller = await plane.persist("a ready controller", (candidate) => candidate.assertReady());
-  const { mark, architecture, binaryPath, version } = await controller.survey();
-  if (!mark?.binary || mark.binary === forArchitecture(cluster.binary, architecture)) return work({});
+  const seen = await controller.survey();
+  const { mark, architecture, binaryPath, version } = seen;
+  if (!mark?.binary || !runsOlderK0s(cluster, seen)) return work({});
   const folder = await mkdtemp(join(tmpdir(), "keelson-k0s-"));
   try {
     const path = join(folder, "k0s");

@@ -18,6 +18,7 @@ const WEBHOOK_SECONDS = 300;
  */
 export const admission: ResourceType<AdmissionInputs, object> = {
   outputs: {},
+  diff: () => ({ ignores: ["secrets"] }),
   preview: () => ({}),
   create: (inputs, attempt) => awaitAll(inputs, attempt),
   update: (inputs, _olds, attempt) => awaitAll(inputs, attempt),
@@ -25,8 +26,10 @@ export const admission: ResourceType<AdmissionInputs, object> = {
   delete: async () => undefined,
 };
 
-async function awaitAll({ samples }: AdmissionInputs, context: Context): Promise<object> {
-  await Promise.all(samples.map(async (sample) => awaitWebhooks(sample, await awaitKind(sample, context), context)));
+async function awaitAll({ samples, secrets }: AdmissionInputs, context: Context): Promise<object> {
+  await Promise.all(
+    samples.map(async (sample) => awaitWebhooks(sample, await awaitKind(sample, context), context, secrets)),
+  );
   return {};
 }
 
@@ -44,11 +47,16 @@ async function awaitKind({ apiVersion, kind, metadata }: KubernetesObject, conte
   );
 }
 
-async function awaitWebhooks(sample: KubernetesObject, collection: string, context: Context): Promise<void> {
+async function awaitWebhooks(
+  sample: KubernetesObject,
+  collection: string,
+  context: Context,
+  secrets?: readonly string[],
+): Promise<void> {
   const what = `the webhooks of ${sample.kind}`;
   context.progress(`Waiting for ${what}`);
   const client = clientOf(context);
-  await pollWithCauses(context, { what, timeoutSeconds: timeoutOf(sample) ?? WEBHOOK_SECONDS }, async () => {
+  await pollWithCauses(context, { what, secrets, timeoutSeconds: timeoutOf(sample) ?? WEBHOOK_SECONDS }, async () => {
     await client.request("POST", `${collection}?dryRun=All`, sample).catch(async (error: unknown) => {
       // A refusal is an answer too. If the real request earns one, the provider reports it.
       if (error instanceof ApiError && error.status < 500 && error.status !== 429) return;

@@ -53,11 +53,11 @@ export class Commentary {
 /** A `poll` whose attempts may throw `HeldUp`. It tells of that as it goes, and ends with the last one in full. */
 export async function pollWithCauses<Result>(
   context: Context,
-  options: Omit<PollOptions, "signal">,
+  options: Omit<PollOptions, "signal"> & { readonly secrets?: readonly string[] },
   attempt: () => Promise<Result | undefined | false>,
 ): Promise<Result> {
-  const { what, timeoutSeconds } = options;
-  const commentary = new Commentary(what, timeoutSeconds);
+  const { what, timeoutSeconds, secrets } = options;
+  const commentary = new Commentary(what, timeoutSeconds, secrets);
   let last: unknown;
   try {
     const result = await poll({ ...options, signal: context.signal }, async () => {
@@ -72,7 +72,7 @@ export async function pollWithCauses<Result>(
     return result;
   } catch (error) {
     if (!(last instanceof HeldUp) || context.signal.aborted) throw error;
-    const cause = await describeCause(last.reader, last.obstacle);
+    const cause = await describeCause(last.reader, last.obstacle, secrets);
     throw new Explained(last.obstacle, `gave up after ${timeoutSeconds} s waiting for ${what}: ${cause}`);
   }
 }

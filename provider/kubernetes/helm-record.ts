@@ -17,6 +17,8 @@ export interface Revision {
 
 interface ReleaseRecord {
   readonly info: { readonly status: string; readonly description?: string };
+  /** The values that the user gave. */
+  readonly config?: unknown;
   readonly manifest?: string;
   readonly hooks?: readonly { readonly manifest: string; readonly events?: readonly string[] }[];
 }
@@ -50,6 +52,10 @@ export async function objectsOf(
   return (documents as Partial<KubernetesObject>[]).flatMap(({ kind, metadata }) =>
     kind && metadata ? { kind, name: metadata.name, namespace: metadata.namespace ?? namespace } : [],
   );
+}
+
+export async function valuesOf(client: KubernetesClient, revision: Revision): Promise<unknown> {
+  return decode(await client.request<Stored>("GET", revision.path)).config;
 }
 
 /** Makes Helm willing to install over a revision, as it is over a failed one. */

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { renderSeed } from "../../core/cloud-init/seed";
 import { UserError } from "../../core/errors";
-import { lazy } from "../../core/lazy";
 import { digestOf } from "../../core/names";
 import { sameValue, stableJson } from "../../core/objects";
 import type { OwnerMark } from "../../core/owner-mark";
@@ -14,8 +13,7 @@ import { changeGuest, settingsOf } from "./guest-settings";
 import { adoptedIdentity, ownershipOf, refuseUnlike } from "./ownership";
 import { fixedAddress, identityOf, PLAN_KEYS, planOf, storedPlan } from "./plan";
 import { restartInto } from "./staged";
-
-const k0s = lazy<typeof import("../k0s/rebuild-turn")>(__filename, "../k0s/rebuild-turn");
+import { takeTurn } from "./turn";
 
 /** A guest that an interrupted run set up, perhaps from other inputs. */
 const UNKNOWN_SETTINGS = { network: "", disks: "", password: "unknown", sshKeys: [], mounts: [] };
@@ -105,21 +103,12 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
       guestAgent: driver.guestAgent,
     });
     await driver.preflight?.(attempt, this.plan, seen, inputs.image.path);
-    await this.takeTurn(seen);
+    if (this.olds && seen && !seen.unfinished) await takeTurn(attempt, inputs, this.olds, seen);
     this.held = this.wanted;
     this.built = this.booted = true;
     this.checkpoint();
     const stopped = seen && seen.state !== "off" ? await this.stopForRebuild(seen) : seen;
     await driver.build(attempt, this.plan, inputs.image.path, seed, stopped);
-  }
-
-  /** Has a member's cluster move its pods away. Until that has worked, the state keeps the old generation. */
-  private async takeTurn(seen: Seen | undefined): Promise<void> {
-    const { attempt, inputs, olds } = this;
-    const { turn, name } = inputs;
-    if (!turn || !olds || !seen || seen.unfinished) return;
-    const leaving = { machine: olds.hostname, address: olds.address, nodeName: turn.nodeName };
-    await attempt.step(`take ${name} out of service`, () => k0s().takeRebuildTurn(attempt, turn, leaving));
   }
 
   /** The root disk is about to go, so only data disks make a clean shutdown worth waiting for. */

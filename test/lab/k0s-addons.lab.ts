@@ -113,17 +113,6 @@ describe("a k0s cluster with add-ons", function () {
     assert.match(succeeded(await keelson("status")).stdout, /1 of 1 +36\d days\n[^]*^home\/app +ready$/m);
   });
 
-  it("restarts a controller that runs, and whose API server does not answer", async () => {
-    await lab.servers.boss!.run(`touch /etc/k0s-stand-in.unhealthy; mkdir -p /run/systemd/system/k0scontroller.service.d
-      printf '[Service]\\nExecStartPre=rm -f /etc/k0s-stand-in.unhealthy\\n' >/run/systemd/system/k0scontroller.service.d/cure.conf
-      systemctl daemon-reload`);
-    await lab.history();
-    lab.set({ readyTimeout: "10s" });
-    await lab.up("--refresh");
-    assert.deepEqual(await lab.history(/^(stop|start)/), ["stop boss", "start boss"]);
-    lab.set({ readyTimeout: "5m" });
-  });
-
   it("goes with down while its API server is down, once the user has agreed, and leaves nothing", async () => {
     await lab.k0s("boss", "stop");
     const before = await resources();

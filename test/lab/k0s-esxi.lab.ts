@@ -106,14 +106,31 @@ describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", 
       metadata: { name: "all" },
       spec: { maxUnavailable: 0 },
     });
-    await lab.servers["worker-2"]!.write("/witness", "kept");
+    await lab.servers["worker-2"]!.write("/root/witness", "kept");
     lab.project.edit((config) => (config["keelson:clusters"].home.drainTimeout = "1s"));
     edit(({ worker }) => (worker.instances["worker-2"].generation = 3));
     refused(await lab.project.up(), /drain worker-2: /);
 
     edit(({ worker }) => (worker.instances["worker-2"].generation = 2));
     await lab.up();
-    assert.equal(await lab.servers["worker-2"]!.run("cat /witness"), "kept");
+    assert.equal(await lab.servers["worker-2"]!.run("cat /root/witness"), "kept");
+    await assertWhole();
+  });
+
+  it("erases no controller whose rebuild was refused, when a second one is raised to mend it", async () => {
+    await lab.k0s("two", "stop");
+    await lab.servers.two!.run("mv /usr/local/bin/k0s /usr/local/bin/broken; echo >/usr/local/bin/k0s");
+    await lab.servers.one!.write("/root/witness", "kept");
+    lab.project.edit((config) => (config["keelson:clusters"].home.readyTimeout = "5s"));
+    edit(({ one }) => (one.generation = 3));
+    refused(await lab.project.up(), /two not ready, so a restart would cost etcd its quorum/);
+    edit(({ two }) => (two.generation = 3));
+    refused(await lab.project.up(), /one was not rebuilt: .* Put its generation back to 2/);
+
+    lab.project.edit((config) => (config["keelson:clusters"].home.readyTimeout = "5m"));
+    edit(({ one }) => (one.generation = 2));
+    await lab.up();
+    assert.equal(await lab.servers.one!.run("cat /root/witness"), "kept");
     await assertWhole();
   });
 

@@ -99,6 +99,18 @@ describe("k0s on hosts that are not like ours", function () {
     succeeded(await status());
   });
 
+  it("restarts all controllers when they run and none answers", async () => {
+    const cure = "[Service]\nExecStartPre=rm -f /etc/k0s-stand-in.unhealthy\n";
+    for (const name of Object.keys(CONTROLLERS)) {
+      await lab.servers[name]!.write("/run/systemd/system/k0scontroller.service.d/cure.conf", cure);
+      await lab.servers[name]!.run("touch /etc/k0s-stand-in.unhealthy; systemctl daemon-reload");
+    }
+    await lab.history();
+    lab.set({ readyTimeout: "15s" });
+    await lab.up("--refresh");
+    assert.deepEqual((await lab.history(/^stop/)).sort(), ["stop a", "stop b", "stop c"]);
+  });
+
   it("leaves nothing of ours, and keeps containerd settings that are the user's", async () => {
     await lab.servers.rhel!.write("/etc/k0s/containerd.toml", "version = 2\n");
     await lab.servers.rhel!.write("/etc/k0s/containerd.d/mirror.toml", "version = 2\n");

@@ -46,7 +46,7 @@ export class K0sLab {
   /** Starts a blank server, in place of any of that name. */
   async boot(name: string, address = this.servers[name]!.address, options: Partial<ServerOptions> = {}) {
     if (this.servers[name]) {
-      await this.readJournals();
+      this.readJournals();
       await this.servers[name].stop();
       this.journalRead[name] = 0;
     }
@@ -117,7 +117,7 @@ export class K0sLab {
 
   /** The stand-ins' events since the last call, in order, such as `drain w1`. Fails on a broken ordering rule. */
   async history(pattern = /./) {
-    await this.readJournals();
+    this.readJournals();
     const events = this.events.splice(0).sort((a, b) => a.time - b.time);
     const texts = events.map(({ text }) => text);
     assert.deepEqual(
@@ -127,9 +127,9 @@ export class K0sLab {
     return texts.filter((text) => pattern.test(text));
   }
 
-  private async readJournals() {
+  private readJournals() {
     for (const [name, server] of Object.entries(this.servers)) {
-      const lines = (await server.attempt(["cat", K0S_JOURNAL])).stdout.split("\n").filter(Boolean);
+      const lines = server.written(K0S_JOURNAL).split("\n").filter(Boolean);
       for (const line of lines.slice(this.journalRead[name] ?? 0)) {
         this.events.push({ time: parseInt(line), text: line.replace(/^\d+ /, "") });
       }

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { debian } from "./installers";
 import type { Host, LabNetwork } from "./network";
@@ -87,6 +87,12 @@ export class Server extends Place {
     await this.run(["sh", "-ec", 'mkdir -p "${1%/*}"; cat >"$1"; chmod "$2" "$1"', "write", path, mode], {
       input: content,
     });
+  }
+
+  /** A file that the server has written, even while it is off. Empty if there is none. */
+  written(path: string) {
+    const file = join(this.dir, "upper", path);
+    return existsSync(file) ? readFileSync(file, "utf8") : "";
   }
 
   /** Mounts a small file system, such as `8M`, for tests of a full disk. */
