@@ -13,7 +13,7 @@ export async function workers() {
     const project = await installedProject({ on: network.laptop });
     const { path: binary } = await k0sStandIn("v1.36.3+k0s.2");
     const deploy = (count: number) => {
-      const home = { kind: "k0s", binary, controllers: ["boss"], controllersRunWorkloads: false };
+      const home = { kind: "k0s", binary, controllers: ["boss"], controllersRunWorkloads: false, wait: false };
       project.configure({
         "keelson:machines": Object.fromEntries(servers.slice(0, count + 1).map(({ name, ssh }) => [name, { ssh }])),
         "keelson:clusters": { home: { ...home, workers: names.slice(0, count) } },
