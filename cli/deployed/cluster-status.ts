@@ -1,5 +1,5 @@
 import { messageOf } from "../../core/errors";
-import { daysUntil, isDue, readCertificates, RENEW_DAYS } from "../../core/k0s/certificates";
+import { type Certificates, daysUntil, isDue, readCertificates, RENEW_DAYS } from "../../core/k0s/certificates";
 import { readKubeNode } from "../../core/k0s/nodes";
 import { podCause, workloadOf } from "../../core/kubernetes/causes";
 import { K0S_MEMBERSHIP, type K0sMembershipInputs } from "../../core/resources/k0s";
@@ -9,6 +9,7 @@ import { summarizeCause } from "../../provider/kubernetes/describe-cause";
 import { createdAt, listAll } from "../../provider/kubernetes/reader";
 import type { Deadline } from "../deadline";
 import { nameOf } from "../engine/state";
+import { counted } from "../text";
 import { type AddonStatus, addonStatuses } from "./addon-status";
 import type { DeployedStack } from "./stack";
 
@@ -84,14 +85,22 @@ async function askControllers(name: string, stack: DeployedStack, deadline: Dead
   if (!first) return {};
 
   const authority = seen.find((each) => each.authority)?.authority;
-  const [certificateDays, authorityDays] = [first, authority ? readCertificates(authority) : undefined].map(
-    (each) => each && daysUntil(each.expiresAt),
-  ) as [number, number | undefined];
-  const when = (days: number): string => (days < 0 ? "ran out" : `run out in ${days} days`);
-  if (authorityDays !== undefined && authorityDays < RENEW_DAYS) {
-    return { certificateDays, problem: `its CA's certificates ${when(authorityDays)}, and k0s does not renew those` };
-  }
-  if (first.renewOn ? !isDue(first.renewOn) : certificateDays >= RENEW_DAYS) return { certificateDays };
-  const fix = first.renewOn ? "Run: keelson up -- --refresh" : "k0s did not issue them, so replace them yourself";
-  return { certificateDays, problem: `its certificates ${when(certificateDays)}. ${fix}` };
+  const problem = authorityProblem(authority) ?? certificatesProblem(first);
+  return { certificateDays: daysUntil(first.expiresAt), problem };
+}
+
+function authorityProblem(certificate: string | undefined): string | undefined {
+  const days = certificate ? daysUntil(readCertificates(certificate).expiresAt) : Infinity;
+  return days < RENEW_DAYS ? `its CA's certificates ${expiry(days)}, and k0s does not renew those` : undefined;
+}
+
+function certificatesProblem({ expiresAt, renewOn }: Certificates): string | undefined {
+  const days = daysUntil(expiresAt);
+  if (renewOn ? !isDue(renewOn) : days >= RENEW_DAYS) return undefined;
+  const fix = renewOn ? "Run: keelson up -- --refresh" : "k0s did not issue them, so replace them yourself";
+  return `its certificates ${expiry(days)}. ${fix}`;
+}
+
+function expiry(days: number): string {
+  return days < 0 ? "ran out" : `run out in ${counted(days, "day")}`;
 }

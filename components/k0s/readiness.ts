@@ -18,7 +18,8 @@ export function readinessInputs(
     ...[machine.incarnation, machine.staged],
     ...[flags, kubeletArgs],
   ]);
-  const revision = pulumi.output([binary, bundle, spec, restarts]).apply((parts) => digestOf(stableJson(parts)));
+  // The settings may hold a secret, which could be guessed from a digest in the clear.
+  const revision = pulumi.secret([binary, bundle, spec, restarts]).apply((parts) => digestOf(stableJson(parts)));
   const nodes = identity.workloadsOnControllers.apply((onControllers) =>
     pulumi.output(
       [...(onControllers ? controllers : []), ...workers]

@@ -63,16 +63,15 @@ function checkNetworkPlugin(stack: Stack, name: string, workloads: readonly Plan
   const cluster = stack.clusters[name];
   if (cluster?.kind !== "k0s") return;
   const spec = sharedSpec(cluster, 1);
-  const [cni, marked] = [fieldOf(spec, "network.provider"), workloads.filter(({ networkPlugin }) => networkPlugin)];
-  if (cni !== "custom") {
-    const [problem, fix] = [
-      `k0s installs ${String(cni)} on ${name}`,
-      "Set `cni: custom` on the cluster, or remove this.",
-    ];
-    for (const { at } of marked) report.mistake([...at, "networkPlugin"], true, problem, fix);
-  } else if (marked.length === 0 && cluster.wait && listOf(spec, "extensions.helm.charts").length === 0) {
+  const cni = fieldOf(spec, "network.provider");
+  const plugin = workloads.find(({ networkPlugin }) => networkPlugin);
+  const at = ["clusters", name, "cni"];
+  if (cni !== "custom" && plugin) {
+    const problem = `k0s installs ${String(cni)}, and ${plugin.name} is marked as the network plugin too`;
+    report.mistake(at, cluster.cni, problem, "Set `cni: custom`, or remove `networkPlugin`.");
+  } else if (cni === "custom" && !plugin && cluster.wait && listOf(spec, "extensions.helm.charts").length === 0) {
     report.warning(
-      ["clusters", name, "cni"],
+      at,
       cni,
       "nothing provides a network plugin, so no pod may be able to run, and readiness is not judged",
       "Set `networkPlugin: true` on its chart or manifests. If you install it yourself, set `wait: false`.",

@@ -56,7 +56,7 @@ describe("a k0s cluster in the stack file", () => {
     [
       "a second network plugin",
       set({ manifests: { net: PLUGIN } }),
-      /net.networkPlugin = true\n {2}k0s installs kuberouter on home/,
+      /home.cni\n {2}k0s installs kuberouter, and net is marked as the network plugin too/,
     ],
     ["no version", set({ version: undefined }), /home.version\n {2}missing/],
     ["a version that is no tag", set({ version: 1.3 }), /not the tag of a k0s release/],
