@@ -44,7 +44,8 @@ describe("k0s on machines that Keelson did not make", function () {
     await one.write("/etc/k0s/k0s.yaml", BY_HAND);
     await one.run("k0s install controller -c /etc/k0s/k0s.yaml --enable-worker --no-taints; k0s start");
     await eventually("its node", async () => (await one.attempt("k0s kubectl get node one")).code === 0);
-    const fingerprint = () => one.run("cat /etc/k0s/* /etc/systemd/system/k0s* /var/lib/k0s/pki/ca.crt; pidof k0s");
+    const fingerprint = () =>
+      one.run("cat $(find /etc/k0s -type f | sort) /etc/systemd/system/k0s* /var/lib/k0s/pki/ca.crt; pidof k0s");
     const before = await fingerprint();
 
     lab.project.write("k0s", readFileSync(lab.binary.path));

@@ -130,9 +130,10 @@ describe("k0s workers", function () {
     const { resources } = (await lab.project.exportState()).deployment;
     const drifted = resources.filter(({ outputs }: any) => outputs?.ready === false);
     const found = drifted.map(
-      ({ outputs }: any) => `${outputs.machine}: ${outputs.condition ?? outputs.installedVersion}`,
+      ({ outputs }: any) =>
+        `${outputs.machine ?? outputs.cluster}: ${outputs.condition ?? outputs.installedVersion ?? "not usable"}`,
     );
-    assert.deepEqual(found.sort(), ["w1: stopped", `w2: ${OLD}`, "w3: node missing"]);
+    assert.deepEqual(found.sort(), ["home: not usable", "w1: stopped", `w2: ${OLD}`, "w3: node missing"]);
 
     await lab.up();
     assert.deepEqual(await versions(), [NEW, NEW, NEW, NEW]);
