@@ -1,4 +1,4 @@
-// lab: about 200 s
+// lab: about 280 s
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { writeFiles } from "../support/charts";

@@ -1,4 +1,4 @@
-// lab: about 110 s
+// lab: about 150 s
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { SimulatedEsxi } from "../support/esxi";

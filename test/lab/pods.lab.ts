@@ -1,4 +1,4 @@
-// lab: about 240 s
+// lab: about 150 s
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { whyDrainIsBlocked } from "../../provider/k0s/blocked-drain";
