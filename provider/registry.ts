@@ -38,6 +38,7 @@ export const RESOURCE_TYPES: Readonly<Record<string, Entry>> = {
 export const FUNCTIONS: Readonly<Record<string, Entry>> = {
   "keelson:eks:locateDeployer": ["./aws/locate-deployer", "locateDeployer"],
   "keelson:eks:probeCluster": ["./aws/probe-cluster", "probeCluster"],
+  "keelson:index:declare": ["./erasing/gate", "noteDeclaration"],
   "keelson:index:fetchChart": ["./charts/fetch", "fetchChart"],
   "keelson:kubernetes:confirmRelease": ["./kubernetes/release-recovery", "confirmRelease"],
   "keelson:kubernetes:lookAtWait": ["./kubernetes/watch", "lookAtWait"],

@@ -17,6 +17,8 @@ import {
 import { fieldOf, sharedAddressOf } from "../../core/k0s/spec";
 import { script } from "../../core/quoting";
 import type { K0sClusterInputs, K0sMemberInputs } from "../../core/resources/k0s";
+import { clear } from "../erasing/gate";
+import { k0sDataOf, resetK0s } from "../erasing/k0s";
 import { localCopy, upload } from "./files";
 import type { Member } from "./member";
 import type { K0sMark, Survey } from "./survey";
@@ -156,6 +158,6 @@ export async function syncBundle(
 
 /** Erases k0s, its data and our files. */
 export async function uninstall(member: Member): Promise<void> {
-  await member.reset();
+  await resetK0s(member, clear(member.context, [k0sDataOf(member, member.owner.cluster)]));
   await member.run(script(REMOVE_FILES, K0S_CONFIG, NEXT_CONFIG, K0S_TOKEN, K0S_MARK));
 }

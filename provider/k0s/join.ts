@@ -4,6 +4,8 @@ import { spentToken, tokenIdOf } from "../../core/k0s/tokens";
 import { upgradeRefusal } from "../../core/k0s/versions";
 import { sameValue } from "../../core/objects";
 import type { K0sNodeInputs } from "../../core/resources/k0s";
+import { clear } from "../erasing/gate";
+import { k0sDataOf, resetK0s } from "../erasing/k0s";
 import type { Context } from "../plugin/context";
 import { repoint, wantedApiServer } from "./api-server";
 import { restoreBackup } from "./backup";
@@ -146,7 +148,7 @@ export class Join {
     await context.step(`install k0s on ${member.name}`, async () => {
       if (seen.role) await member.stop();
       mark = await activate(member, prepared, mark);
-      if (seen.used) await member.reset();
+      if (seen.used) await resetK0s(member, clear(context, [k0sDataOf(member)]));
     });
     if (founds && inputs.restore) {
       const { path } = inputs.restore;

@@ -30,7 +30,7 @@ export class Member implements ClusterReader {
 
   constructor(
     readonly context: Context,
-    private readonly owner: ClusterName,
+    readonly owner: ClusterName,
     readonly facts: K0sMember,
     readonly shell: Shell = context.connect(facts.login, facts.machine),
   ) {
@@ -114,12 +114,6 @@ export class Member implements ClusterReader {
     const verb = how === "for now" ? "stop" : "disable --now";
     const source = `[ ! -e "/etc/systemd/system/$1.service" ] || systemctl ${verb} "$1"`;
     await this.run(script(source, this.unit), { timeoutSeconds: 300 });
-  }
-
-  /** Stops k0s and erases its service and data. */
-  async reset(): Promise<void> {
-    await this.stop();
-    await this.run(script(`${FIND_BINARY}\n[ ! -x $k0s ] || $k0s reset`), { timeoutSeconds: 600 });
   }
 
   /** Resolves when this is a controller of our cluster, and its API server is ready. */

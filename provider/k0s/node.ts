@@ -1,7 +1,11 @@
 import { randomBytes } from "node:crypto";
+import type { Candidate } from "../../core/erasing";
 import { UserError } from "../../core/errors";
+import { K0S_DATA } from "../../core/k0s/service";
 import { changedSettings, fixedSettings } from "../../core/k0s/spec";
+import { script } from "../../core/quoting";
 import type { K0sNodeInputs, K0sNodeOutputs } from "../../core/resources/k0s";
+import { k0sDataOf } from "../erasing/k0s";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { ConnectionError } from "../ssh/shell";
@@ -59,6 +63,7 @@ export const k0sNode: ResourceType<K0sNodeInputs, K0sNodeOutputs> = {
   },
 
   delete: (olds, context) => context.step(`remove k0s from ${olds.machine}`, () => remove(olds, context)),
+  erasures: async (olds, context, news) => (news ? [] : erasures(olds, context)),
 };
 
 async function converge(
@@ -105,4 +110,10 @@ async function remove(olds: State, context: Context): Promise<void> {
   }
   if (!member.owns(seen) || seen.mark?.nonce !== olds.nonce) return;
   await uninstall(member);
+}
+
+async function erasures(olds: State, context: Context): Promise<Candidate[]> {
+  const member = Member.of(context, olds);
+  const usage = await member.run(script('du -sxk "$1" || true', K0S_DATA)).catch(() => "");
+  return [{ ...k0sDataOf(member, olds.cluster), bytes: parseInt(usage) * 1024 || undefined }];
 }

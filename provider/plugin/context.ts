@@ -1,14 +1,24 @@
 import { type HostConnection, type Login, sshTargetOf } from "../../core/connection";
+import { type Declaration, NOTHING_DECLARED } from "../../core/erasing";
 import { messageOf, UserError } from "../../core/errors";
 import type { StackName } from "../../core/names";
 import type { Shell, ShellPool } from "../ssh/shell";
 
 export type Severity = "progress" | "info" | "warning";
 
+/** What the calls of one run on one provider learn from each other. */
+export interface RunMemory {
+  /** Missing until the program has declared this provider's host. */
+  declaration?: Declaration;
+  /** The id that the state has for the host's server. */
+  server?: string;
+}
+
 /** What one call on one resource works with. */
 export interface Context extends StackName {
   /** The provider's configuration as it is now, even during a delete. */
   readonly config: HostConnection;
+  readonly memory: RunMemory;
   /** Aborted when the run is cancelled. */
   readonly signal: AbortSignal;
   /** The provider's own host. It connects on first use. */
@@ -31,15 +41,19 @@ export interface ContextSources extends StackName {
   readonly config: HostConnection;
   readonly signal: AbortSignal;
   readonly shells: ShellPool;
+  /** Left out where there is no program to wait for. */
+  readonly memory?: RunMemory;
   log(severity: Severity, message: string): void;
 }
 
-export function createContext({ project, stack, config, signal, shells, log }: ContextSources): Context {
+export function createContext(sources: ContextSources): Context {
+  const { project, stack, config, signal, shells, log, memory = { declaration: NOTHING_DECLARED } } = sources;
   const hostShell = (host: HostConnection): Shell => shells.get(sshTargetOf(host), host.name ?? "this computer");
   return {
     project,
     stack,
     config,
+    memory,
     signal,
     host: hostShell(config),
     connect({ through, ...target }, label) {

@@ -1,3 +1,4 @@
+import type { Candidate } from "../../core/erasing";
 import type { Context } from "./context";
 
 /** Inputs as `check`, `diff` and `preview` get them: a key is left out while any part of its value is unknown. */
@@ -56,6 +57,8 @@ export interface ResourceType<Inputs, Outputs> {
   update(inputs: Inputs, olds: Inputs & Outputs & Readiness, attempt: Attempt<Outputs>): Promise<Outputs>;
   /** Never called on a lost host. */
   delete(olds: Inputs & Outputs, context: Context): Promise<void>;
+  /** What a delete, or with `news` an update, would bring to the erasing gate. It changes nothing. */
+  erasures?(olds: Inputs & Outputs, context: Context, news?: Partial<Inputs>): Promise<Candidate[]>;
 }
 
 export interface Readiness {

@@ -8,7 +8,7 @@ import { UserError } from "../../core/errors";
 import { sameValue } from "../../core/objects";
 import { pluginFunction, resourceType } from "../registry";
 import { Shells } from "../ssh/pool";
-import { type Context, createContext } from "./context";
+import { type Context, createContext, type RunMemory } from "./context";
 import type { EngineLog } from "./engine-log";
 import { grpcError } from "./grpc-errors";
 import * as lifecycle from "./lifecycle";
@@ -21,6 +21,7 @@ export class ProviderService {
   /** The calls that have yet to be answered. */
   readonly calls = new Set<Promise<void>>();
   private config: HostConnection = {};
+  private readonly memory: RunMemory = {};
   private readonly cancellation = new AbortController();
   private readonly shells = new Shells(this.cancellation.signal);
 
@@ -128,11 +129,12 @@ export class ProviderService {
 
   private context(urn: string): Context {
     const [stack = "", project = ""] = urn.replace("urn:pulumi:", "").split("::");
-    const { config, shells, log, cancellation } = this;
+    const { config, memory, shells, log, cancellation } = this;
     return createContext({
       project,
       stack,
       config,
+      memory,
       shells,
       signal: cancellation.signal,
       log: log.write.bind(log, urn),

@@ -1,4 +1,4 @@
-// lab: about 50 s
+// lab: about 60 s
 import assert from "node:assert/strict";
 import type { Program } from "../support/driven";
 import { K0S_FILES, K0S_JOURNAL, type K0sBinary, k0sStandIn, LabNetwork, Server } from "./support";
@@ -130,6 +130,29 @@ describe("k0s under faults", () => {
     assert.deepEqual(await stack.up(others), ["membership"]);
     assert.deepEqual(await outcome(), before);
     await stack.destroy();
+  });
+
+  it("leaves every disk that is mounted in k0s's folders whole and mounted, and lets the machine join again", async () => {
+    const mounts = ["/var/lib/k0s/my 1st: disk", "/var/lib/k0s/my 1st: disk/inner", "/run/k0s/mine"];
+    const pod = "/var/lib/k0s/kubelet/pods/1/volumes/local";
+    await a.mountTmpfs("/var/lib/k0s", "64M");
+    for (const mount of mounts) await w.mountTmpfs(mount, "1M");
+    const files = [...mounts.map((mount) => `${mount}/file`), "/srv/volume/file"];
+    await w.run(`mkdir -p /srv/volume ${pod}; mount --bind /srv/volume ${pod}`);
+    for (const file of files) await w.write(file, "precious");
+    await a.write("/var/lib/k0s/file", "precious");
+
+    for (const stack of [new DrivenK0s({ a, b, w }), new DrivenK0s({ a, b, w })]) {
+      await stack.up(await small());
+      await stack.destroy();
+      assert.equal(await w.run(["cat", ...files]), "precious".repeat(files.length));
+      assert.equal(await a.run("cat /var/lib/k0s/file"), "precious");
+      assert.match(stack.log.join("\n"), /kept what is mounted at \/var\/lib\/k0s\/my 1st: disk on w/);
+    }
+    assert.deepEqual(await onAll("grep -E 'keelson-held|kubelet' /proc/mounts || true"), ["", "", ""]);
+    await a.run("umount /var/lib/k0s; rmdir /var/lib/k0s");
+    await w.run(["umount", ...mounts.toReversed()]);
+    await w.run("rm -r /var/lib/k0s /run/k0s");
   });
 
   for (const [name, programs] of Object.entries(phases)) {
