@@ -25,6 +25,31 @@ const meetInContracts = (feature) => ({
   message: "Feature folders meet only in components/contracts.ts.",
 });
 
+const noConfig = {
+  selector: "NewExpression[callee.property.name='Config'], NewExpression[callee.name='Config']",
+  message: "Only stack/ reads pulumi.Config.",
+};
+
+/** The words by which a command for a host deletes a disk, as one argument or within a script. */
+const deletes = [
+  "vol-(delete|wipe)|pool-delete|--(remove-all-storage|wipe-storage|storage|delete-storage-volume-snapshots)\\b",
+  "vmsvc.destroy|snapshot.remove|vmkfstools -U|^(-U|--deletevirtualdisk)$|\\$k0s reset",
+  "(^|[\\s;&|(])(?<!stack )(rm|unlink|shred|wipefs|blkdiscard)(\\s+[-$\\x22\\x2f]|\\s+[\\w.]+($|;|\\n)|\\s+$|$)|\\s-delete\\b",
+].join("|");
+const noDeletion = [
+  "ArrayExpression > Literal[value='reset']",
+  `Literal[value=/${deletes}/]`,
+  `TemplateElement[value.raw=/${deletes}/]`,
+]
+  .map((selector) => ({
+    selector,
+    message: "Only provider/erasing/ deletes a disk, and only what its gate has cleared.",
+  }))
+  .concat({
+    selector: "TSAsExpression TSTypeReference[typeName.name='Cleared']",
+    message: "Only the gate clears a candidate.",
+  });
+
 export default defineConfig(
   { ignores: ["dist", ".keelson", "test/fixtures"] },
   js.configs.recommended,
@@ -41,19 +66,22 @@ export default defineConfig(
     ignores: ["test/**"],
     rules: {
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
-      "no-restricted-syntax": [
-        "error",
-        {
-          selector: "NewExpression[callee.property.name='Config'], NewExpression[callee.name='Config']",
-          message: "Only stack/ reads pulumi.Config.",
-        },
-      ],
+      "no-restricted-syntax": ["error", noConfig, ...noDeletion],
     },
   },
-  { files: ["stack/**"], rules: { "no-restricted-syntax": "off" } },
+  { files: ["stack/**"], rules: { "no-restricted-syntax": ["error", ...noDeletion] } },
+  // The gate itself, and what builds images in a scratch folder on this computer.
+  {
+    files: ["provider/erasing/**", "provider/images/build*.ts"],
+    rules: { "no-restricted-syntax": ["error", noConfig] },
+  },
   {
     files: ["test/**"],
-    rules: { "@typescript-eslint/no-explicit-any": "off", "@typescript-eslint/no-non-null-assertion": "off" },
+    rules: {
+      "@typescript-eslint/no-dynamic-delete": "off",
+      "@typescript-eslint/no-explicit-any": "off",
+      "@typescript-eslint/no-non-null-assertion": "off",
+    },
   },
   {
     files: ["**/*.{js,cjs,mjs}", "bin/*"],

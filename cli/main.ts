@@ -10,6 +10,7 @@ const COMMANDS = [
   "lock",
   "doctor",
   "graph",
+  "preview",
   "up",
   "status",
   "ssh",
@@ -20,6 +21,7 @@ const COMMANDS = [
   "image",
   "backup",
   "restore",
+  "recover",
 ];
 
 // Only the command that was asked for is loaded, so that it starts fast.

@@ -1,4 +1,5 @@
 import { lockFileName } from "../core/paths";
+import { recoveryRequest } from "../core/recovery";
 import { DEPLOYMENT, type DeploymentInputs, type DeploymentOutputs } from "../core/resources/deployment";
 import { type ImageSource, PIN_IMAGE, type PinImageArgs, type PinnedImage } from "../core/resources/image";
 import type { KeyPair } from "../core/ssh-keys";
@@ -18,6 +19,8 @@ export class Deployment extends pulumi.ComponentResource {
   /** In every owner mark. */
   readonly deploymentId: pulumi.Output<string>;
   readonly deployKey: InputsOf<KeyPair>;
+  /** Whether `keelson recover` started this run, which must then change nothing on a machine. */
+  readonly recovering = recoveryRequest(process.env) !== undefined;
 
   constructor(name: string, args: DeploymentArgs = {}, options?: pulumi.ComponentResourceOptions) {
     super("keelson:index:Deployment", name, {}, options);

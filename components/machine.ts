@@ -1,9 +1,11 @@
 import type { HostConnection, Login } from "../core/connection";
+import { declarationOf } from "../core/erasing";
 import { UserError } from "../core/errors";
 import { guestEndpoint, guestLogin, sshCommand } from "../core/guest-login";
 import { MACHINE_DEFAULTS } from "../core/machine-defaults";
 import type * as types from "../core/resources/machine";
 import type { Endpoint, Machine, RebuildTurn } from "./contracts";
+import { declareToGate } from "./declarations";
 import type { Deployment } from "./deployment";
 import type { MachineArgs } from "./machine-args";
 import { declareResource, type DeepInput, type InputsOf, type OutputsOf, resolved } from "./resource";
@@ -72,7 +74,8 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
       this.rebuild = { generation, giveTurn: (turn): void => void (this.turn = turn) };
     }
 
-    const childOptions = { parent: this, provider: host.provider, dependsOn: options.dependsOn, protect: args.protect };
+    const dependsOn = withDeclaration(name, args, host.provider, options);
+    const childOptions = { parent: this, provider: host.provider, dependsOn, protect: args.protect };
     const vm = this.declareVm(args, parts, this.declareDisks(args, parts, childOptions), childOptions);
     this.address = vm.address;
     this.addresses = vm.addresses;
@@ -152,7 +155,11 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
         inputs: { ...(args.transform?.(inputs) ?? inputs), ...host.sharedInputs },
         outputs,
       },
-      after ? { ...options, dependsOn: pulumi.mergeOptions(options, after).dependsOn } : options,
+      {
+        ...options,
+        ...(after && { dependsOn: pulumi.mergeOptions(options, after).dependsOn }),
+        ...(args.userData !== undefined && { additionalSecretOutputs: ["userData"] }),
+      },
     );
   }
 
@@ -186,6 +193,18 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
         sshCommand(guestLogin(this.primary, address, route, { user, hostKey: "", privateKey: undefined })),
       );
   }
+}
+
+/** A replacement deletes while the program still runs, so what has anything to keep waits until the gate knows it. */
+function withDeclaration(
+  name: string,
+  args: MachineArgs,
+  provider: pulumi.ProviderResource,
+  { dependsOn }: pulumi.ComponentResourceOptions,
+): pulumi.ResourceOptions["dependsOn"] {
+  if (!args.protect && Object.keys(args.dataDisks ?? {}).length === 0) return dependsOn;
+  return pulumi.mergeOptions({ dependsOn }, { dependsOn: declareToGate(provider, declarationOf(name, args)) })
+    .dependsOn;
 }
 
 const routes = new WeakMap<object, pulumi.Output<HostConnection>>();

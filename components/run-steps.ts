@@ -30,8 +30,9 @@ export function declareRunSteps(steps: readonly RunStep[], target: RunTarget): p
   const connection = target.login.apply((login) => connectionFor(login, target));
   const declared: pulumi.Resource[] = [];
   for (const { name, command } of steps) {
-    // A changed address or key is an update, which must not run the step again.
-    const args = { connection, create: command, update: "true", triggers: [command, target.incarnation] };
+    // A changed address or key is an update, which must not run the step again. Nor must a recovery.
+    const create = target.deployment.recovering ? "true" : command;
+    const args = { connection, create, update: "true", triggers: [command, target.incarnation] };
     const options = { parent: target.parent, dependsOn: [declared.at(-1) ?? target.after] };
     declared.push(new (remote().Command)(`${target.name}.${name}`, args, options));
   }

@@ -28,6 +28,10 @@ export interface HostConnection {
   readonly ssh?: Partial<SshTarget>;
   /** The host is gone for good: its resources leave the state with no contact. */
   readonly lost?: boolean;
+  /** What the stack called this host before. */
+  readonly renamedFrom?: string;
+  /** The id that the server must have, in place of the one in the state. */
+  readonly serverId?: string;
   /** Makes this the provider for one Kubernetes cluster. */
   readonly kubeconfig?: string;
 }

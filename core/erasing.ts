@@ -20,6 +20,28 @@ export interface Declaration {
 
 export const NOTHING_DECLARED: Declaration = { protectedMachines: [], protectedClusters: [], disks: [] };
 
+/** What one virtual machine declares. */
+export function declarationOf(
+  name: string,
+  machine: {
+    readonly protect?: boolean;
+    readonly renamedFrom?: string;
+    readonly dataDisks?: Readonly<Record<string, { readonly retain?: boolean; readonly adopt?: string }>>;
+  },
+): Partial<Declaration> {
+  const { protect, renamedFrom, dataDisks = {} } = machine;
+  const machines = [name, ...(renamedFrom ? [renamedFrom] : [])];
+  return {
+    protectedMachines: protect ? machines : [],
+    disks: Object.entries(dataDisks).map(([disk, { retain = true, adopt }]) => ({
+      machines,
+      name: disk,
+      retain,
+      adopt,
+    })),
+  };
+}
+
 export function mergeDeclarations(parts: readonly Partial<Declaration>[]): Declaration {
   return {
     protectedMachines: parts.flatMap(({ protectedMachines = [] }) => protectedMachines),

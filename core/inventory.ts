@@ -29,10 +29,38 @@ export function inventoryRefusals(before: InventoryInputs, after: InventoryInput
     if (now && after.restoring !== name) refusals.push(...controllerRefusals(old, now, step));
     return refusals.map((refusal) => `cluster ${name ?? oldName}: ${refusal}`);
   });
-  return [...reusedAddresses(step), ...clusters];
+  return [...mistypedRenames(before, after), ...reusedAddresses(step), ...clusters];
 }
 
-function successors(entries: Readonly<Record<string, { readonly renamedFrom?: string }>>): Step["nameNow"] {
+type Named = Readonly<Record<string, { readonly renamedFrom?: string }>>;
+
+/** A `renamedFrom` that matches nothing would make a blank machine, and delete the one that was meant. */
+function mistypedRenames(before: InventoryInputs, after: InventoryInputs): string[] {
+  const hostsOf = ({ machines }: InventoryInputs): Named =>
+    Object.fromEntries(
+      Object.values(machines).flatMap(({ host, hostRenamedFrom }) =>
+        host ? [[host, { renamedFrom: hostRenamedFrom }]] : [],
+      ),
+    );
+  const kinds: readonly (readonly [string, Named, Named])[] = [
+    ["machine", before.machines, after.machines],
+    ["cluster", before.clusters, after.clusters],
+    ["host", hostsOf(before), hostsOf(after)],
+  ];
+  return kinds.flatMap(([noun, olds, news]) => {
+    const nameNow = successors(news);
+    const leaving = Object.keys(olds).filter((name) => nameNow(name) === undefined);
+    return Object.entries(leaving.length > 0 ? news : {})
+      .filter(([name, { renamedFrom }]) => renamedFrom !== undefined && !own(olds, name) && !own(olds, renamedFrom))
+      .map(
+        ([name, { renamedFrom }]) =>
+          `${noun} ${name} has renamedFrom: ${renamedFrom}, but the state has neither name, and ${leaving.join(", ")} ` +
+          "would be removed. Correct renamedFrom, or take it out.",
+      );
+  });
+}
+
+function successors(entries: Named): Step["nameNow"] {
   const renamed = new Map(Object.entries(entries).map(([name, { renamedFrom }]) => [renamedFrom, name]));
   return (name) => (Object.hasOwn(entries, name) ? name : renamed.get(name));
 }

@@ -17,6 +17,10 @@ export interface OwnerMark extends StackName {
   readonly hostKey?: string;
   /** Machines only: the guest was set up by someone else, and has no deploy key of this deployment. */
   readonly adopted?: boolean;
+  /** Machines only: the disk that was adopted as the root. */
+  readonly root?: string;
+  /** Machines only: its create has not ended, so the state may not know of it. Only then may a sweep remove it. */
+  readonly provisional?: boolean;
 }
 
 export function formatMark(mark: OwnerMark): string {

@@ -20,6 +20,21 @@ export class Limiter {
   }
 }
 
+/** Gives the result of a look that starts after the call. Those who ask while one is under way share the next. */
+export class SharedLook<Result> {
+  private running: Promise<unknown> = Promise.resolve();
+  private next: Promise<Result> | undefined;
+
+  take(look: () => Promise<Result>): Promise<Result> {
+    return (this.next ??= this.running.then(() => {
+      const started = look();
+      this.next = undefined;
+      this.running = started.catch(() => undefined);
+      return started;
+    }));
+  }
+}
+
 /** Thrown inside `poll` to end it at once. */
 export class Fatal extends UserError {}
 

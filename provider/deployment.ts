@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { DeploymentInputs, DeploymentOutputs } from "../core/resources/deployment";
+import { DEPLOY_KEY_COMMENT, type DeploymentInputs, type DeploymentOutputs } from "../core/resources/deployment";
 import type { ResourceType } from "./plugin/resource";
 import { generateKeyPair } from "./ssh/keygen";
 
@@ -7,7 +7,10 @@ import { generateKeyPair } from "./ssh/keygen";
 export const deploymentIdentity: ResourceType<DeploymentInputs, DeploymentOutputs> = {
   outputs: { deploymentId: "plain", publicKey: "plain", privateKey: "secret" },
   preview: (_proposal, olds) => olds ?? {},
-  create: async () => ({ deploymentId: randomBytes(6).toString("hex"), ...generateKeyPair("keelson-deploy") }),
+  create: async (_inputs, { memory }) => ({
+    deploymentId: memory.recovery?.deploymentId ?? randomBytes(6).toString("hex"),
+    ...generateKeyPair(DEPLOY_KEY_COMMENT),
+  }),
   read: async () => ({}),
   update: async (_inputs, olds) => olds,
   delete: async () => undefined,

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { join, relative } from "node:path";
 import { UserError } from "../../core/errors";
+import { privateFolder } from "../../provider/local/private-folder";
 import { readStack } from "../../stack/read";
 import { sourceFromFile } from "../../stack/source-file";
 import { renderStack } from "../render";
@@ -13,7 +14,7 @@ export function register(program: Command): void {
     .option("-o, --out <folder>", "where to write (default: .keelson/render/STACK beside the file)")
     .action(async (file: string, { out }: { out?: string }) => {
       const stack = readStack(sourceFromFile(file));
-      const folder = out ?? join(stack.root, ".keelson", "render", stack.stack);
+      const folder = out ?? join(privateFolder(stack.root), "render", stack.stack);
       const { written, failures } = await renderStack(stack, folder);
       for (const path of written) console.log(relative(".", join(folder, path)));
       if (failures.length > 0) throw new UserError(["Some charts were not rendered:", ...failures].join("\n  "));

@@ -6,7 +6,7 @@ import { ESXI_VM } from "../../core/resources/esxi";
 import { EXISTING_MACHINE } from "../../core/resources/existing";
 import { KVM_DOMAIN } from "../../core/resources/kvm";
 import type { MachineInputs, MachineOutputs } from "../../core/resources/machine";
-import { nameOf, type StackState, type StateResource } from "../engine/state";
+import { nameOf, type StackState } from "../engine/state";
 
 const KINDS: Readonly<Record<string, DeployedMachine["kind"]>> = {
   [KVM_DOMAIN]: "kvm",
@@ -26,16 +26,15 @@ export interface DeployedMachine {
 }
 
 /** The machines in a state that was read with its secrets, by name. */
-export function deployedMachines({ resources }: StackState): DeployedMachine[] {
-  const providers = new Map(resources.map((resource) => [`${resource.urn}::${resource.id}`, resource]));
-  const machines = resources.flatMap((resource) => {
+export function deployedMachines(state: StackState): DeployedMachine[] {
+  const machines = state.resources.flatMap((resource) => {
     const kind = KINDS[resource.type];
     const known = { ...resource.inputs, ...resource.outputs };
     if (!kind) return [];
     return {
       kind,
       name: nameOf(resource),
-      connection: connectionOf(providers.get(resource.provider ?? "")),
+      connection: storedConnection(state, resource.provider),
       address: typeof known.address === "string" ? known.address : "",
       vm: kind === "ssh" ? undefined : (known as unknown as DeployedMachine["vm"]),
     };
@@ -54,7 +53,9 @@ export function loginOf({ name, connection, address, vm }: DeployedMachine): Log
   return guestLogin(primary, address, connection, { user: vm.user, hostKey: vm.hostKey ?? "", privateKey });
 }
 
-function connectionOf(provider: StateResource | undefined): HostConnection {
-  const { label, uri, ssh, lost } = provider?.inputs ?? {};
-  return { name: label, uri, ssh, lost } as HostConnection;
+/** The configuration of a provider, by the reference that its resources hold. */
+export function storedConnection({ resources }: StackState, reference: string | undefined): HostConnection {
+  const provider = resources.find(({ urn, id }) => reference === `${urn}::${id}`);
+  const { label, uri, ssh, lost, serverId } = provider?.inputs ?? {};
+  return { name: label, uri, ssh, lost, serverId } as HostConnection;
 }

@@ -2,7 +2,7 @@ import { messageOf } from "../../core/errors";
 import type { EsxiPlacement } from "../../core/resources/esxi";
 import { findRegistered } from "../../provider/esxi/find";
 import { lines, Virsh } from "../../provider/libvirt/virsh";
-import { perHost } from "../../provider/libvirt/per-host";
+import { perHost } from "../../provider/per-host";
 import { Deadline } from "../deadline";
 import { nameOf } from "../engine/state";
 import { type ClusterStatus, clusterStatus } from "./cluster-status";

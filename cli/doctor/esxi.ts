@@ -7,6 +7,7 @@ import { listPortGroups } from "../../provider/esxi/network-lists";
 import type { Context } from "../../provider/plugin/context";
 import { type ResolvedVm, type Stack, virtualMachines } from "../../stack/model";
 import { portGroupOf, switchOf } from "../../stack/resolve/esxi";
+import { connectionOf } from "../../stack/resolve/hosts";
 import { type Check, type Examination, failure, type Outcome } from "./check";
 import { afterLogin } from "./ssh";
 
@@ -14,8 +15,8 @@ export function esxiChecks(examination: Examination): Check[] {
   const { stack, hosts } = examination;
   return Object.entries(stack.hosts).flatMap(([name, spec]) => {
     if (spec.kind !== "esxi" || spec.lost) return [];
-    const { kind, address, datastore: store, lost, ...ssh } = spec;
-    const [subject, connection] = [`host ${name}`, { name, ssh: { ...ssh, host: address } }];
+    const store = spec.datastore;
+    const [subject, connection] = [`host ${name}`, connectionOf(name, spec)];
     const context = hosts.context(connection);
     const machines = virtualMachines(stack).filter((machine) => machine.host === name);
     const bases = new Set(machines.flatMap(({ image }) => stack.images[image]?.vm ?? []));

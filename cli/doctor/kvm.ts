@@ -5,10 +5,11 @@ import { required } from "../../core/objects";
 import { script } from "../../core/quoting";
 import { formatBytes, MIB } from "../../core/sizes";
 import { acceleratorFor, hostFacts } from "../../provider/libvirt/host-facts";
-import { perHost } from "../../provider/libvirt/per-host";
+import { perHost } from "../../provider/per-host";
 import { fieldOf, lines, Virsh } from "../../provider/libvirt/virsh";
 import type { Context } from "../../provider/plugin/context";
 import { forHost, type ResolvedVm, type Stack, virtualMachines } from "../../stack/model";
+import { connectionOf } from "../../stack/resolve/hosts";
 import type { KvmHostSpec } from "../../stack/schema/kvm";
 import { type Check, type Examination, failure, type Outcome, warning } from "./check";
 import { afterLogin } from "./ssh";
@@ -29,9 +30,8 @@ export function kvmChecks(examination: Examination): Check[] {
   const { stack, hosts } = examination;
   return Object.entries(stack.hosts).flatMap(([name, spec]) => {
     if (spec.kind !== "kvm" || spec.lost) return [];
-    const { kind, uri, pool, emulate, lost, ...ssh } = spec;
     const machines = virtualMachines(stack).filter((machine) => machine.host === name);
-    const host = { name, spec, stack, machines, context: hosts.context({ name, uri, ssh }) };
+    const host = { name, spec, stack, machines, context: hosts.context(connectionOf(name, spec)) };
     const subject = `host ${name}`;
     const check = (name: string, test: (host: KvmHost) => Promise<string | Outcome>, fix: string): Check => ({
       ...{ subject, name, fix, stops: "first" },
@@ -45,7 +45,7 @@ export function kvmChecks(examination: Examination): Check[] {
     ];
     const fix = "Install libvirt and QEMU there, start libvirtd, and add the login user to the libvirt group.";
     const libvirt = { subject, name: "libvirt", fix, run: () => rights(host), next: machines.length > 0 ? next : [] };
-    return afterLogin(subject, { name, uri, ssh }, [libvirt], examination);
+    return afterLogin(subject, connectionOf(name, spec), [libvirt], examination);
   });
 }
 

@@ -4,6 +4,7 @@ import { lazy } from "../../core/lazy";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
 import { sourceFromFile } from "../../stack/source-file";
+import { showErasures } from "../plan";
 import { say } from "../terminal";
 import { type Run, runDespiteSilentClusters } from "./api-down";
 import { explainFailedReleases } from "./failed-releases";
@@ -42,6 +43,18 @@ export async function bringUp(location: StackLocation, options: DeployOptions): 
   return { workspace, code: await operate({ workspace, operation: "up", args, stack }) };
 }
 
+/** Runs `pulumi preview`, after the plan of what `up` would erase. */
+export async function previewUp(location: StackLocation, options: DeployOptions): Promise<Deployed> {
+  const stack = read(location);
+  const policy = choosePolicy(location, options.policy);
+  const workspace = await Workspace.open(location, { ...options, create: true });
+  const args = withPolicy(policy, workspace.folder, options.pulumiArgs).filter((arg) => arg !== "--yes");
+  const code =
+    (await showErasures({ workspace, operation: "up", args, stack }, await workspace.state())) ||
+    (await workspace.operate("preview", [`--parallel=${PARALLEL}`, ...args])).code;
+  return { workspace, code };
+}
+
 /** Runs `pulumi destroy`. The empty stack and its history stay. */
 export async function takeDown(location: StackLocation, options: DeployOptions): Promise<Deployed> {
   const workspace = await Workspace.open(location, options);
@@ -50,7 +63,7 @@ export async function takeDown(location: StackLocation, options: DeployOptions):
     stack = read(location);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    say(`${messageOf(error)}\n\nGoing on with the addresses and credentials of the last up.`);
+    say(`${messageOf(error)}\n\nGoing on with the addresses and credentials of the last up. Every data disk is kept.`);
   }
   return { workspace, code: await operate({ workspace, operation: "destroy", args: options.pulumiArgs, stack }) };
 }
@@ -75,7 +88,9 @@ async function operate(run: Omit<Run, "start">): Promise<number> {
     );
   const state = await workspace.state();
   const code =
-    (await clearPendingCreates(workspace, state)) || (await runDespiteSilentClusters({ ...run, start }, state));
+    (await clearPendingCreates(workspace, state)) ||
+    (await showErasures(run, state)) ||
+    (await runDespiteSilentClusters({ ...run, start }, state));
   if (code !== 0) await explainFailedReleases(workspace);
   return code;
 }

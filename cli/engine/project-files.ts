@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { parseDocument, stringify } from "yaml";
 import { isRecord } from "../../core/objects";
+import { privateFolder } from "../../provider/local/private-folder";
 import { readText } from "../../stack/files";
 import { packageRoot } from "../package-root";
 import { localFolder, type StackLocation } from "./stack-location";
@@ -30,7 +31,7 @@ export function secretsSettings(file: string): Record<string, unknown> {
  * writes to no file of the user's. It also runs Keelson's program for a stack file that lies in no project.
  */
 export function writeShadowProject({ root, name }: StackLocation, project: string): string {
-  const folder = localFolder(root, "stacks", name);
+  const folder = join(privateFolder(root), "stacks", name);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeFileSync(localFolder(root, ".gitignore"), "*\n");
   const settings = {

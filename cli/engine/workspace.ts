@@ -89,11 +89,18 @@ export class Workspace {
 
   /** Runs `up`, `preview`, `refresh` or `destroy` on the user's terminal. */
   async operate(operation: string, args: readonly string[], { runProgram = true } = {}): Promise<Finished> {
-    const flags = ["--stack", this.stack.reference, "--config-file", this.configFile];
-    // Without the program, these two would log in with the credentials of the last `up`.
-    const wanted = runProgram && ["refresh", "destroy"].includes(operation);
-    if (wanted && (await this.hasFlag(operation, "--run-program"))) flags.push("--run-program");
-    return this.run([operation, ...flags, ...args]);
+    return this.run([operation, ...(await this.flagsFor(operation, runProgram)), ...args]);
+  }
+
+  /** The JSON of a preview, which `args` may make that of a `destroy`. Throws if the preview fails. */
+  async previewAsJson(operation: string, args: readonly string[], { runProgram = true } = {}): Promise<string> {
+    const flags = [...(await this.flagsFor(operation, runProgram)), "--json", "--non-interactive"];
+    return capture([this.cli.path, operation, ...flags, ...args], { cwd: this.cwd, env: this.env });
+  }
+
+  /** Whether this Pulumi can run the program in a `refresh` or `destroy`. */
+  async canRunProgram(operation: string): Promise<boolean> {
+    return (await capture([this.cli.path, operation, "--help"], { env: this.env })).includes("--run-program");
   }
 
   /** Runs any Pulumi command on the user's terminal, with this stack selected. */
@@ -103,8 +110,11 @@ export class Workspace {
     return attach([this.cli.path, ...args], options);
   }
 
-  private async hasFlag(command: string, flag: string): Promise<boolean> {
-    return (await capture([this.cli.path, command, "--help"], { env: this.env })).includes(flag);
+  private async flagsFor(operation: string, runProgram: boolean): Promise<string[]> {
+    const flags = ["--stack", this.stack.reference, "--config-file", this.configFile];
+    // Without the program, these two would log in with the credentials of the last `up`.
+    const wanted = runProgram && ["refresh", "destroy"].includes(operation);
+    return wanted && (await this.canRunProgram(operation)) ? [...flags, "--run-program"] : flags;
   }
 
   private async select(create: boolean): Promise<void> {

@@ -1,6 +1,7 @@
 import type { HostConnection, SshOptions } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import { ESXI_HOST, type EsxiHostInputs, type EsxiPlacement } from "../../core/resources/esxi";
+import { declareToGate } from "../declarations";
 import type { Deployment } from "../deployment";
 import type { Hypervisor } from "../machine";
 import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
@@ -14,6 +15,10 @@ export interface EsxiHostArgs {
   readonly ssh?: InputsOf<SshOptions>;
   /** Where new machines, disks and images go. Machines and disks that exist stay where they are. */
   readonly datastore: pulumi.Input<string>;
+  /** The name that this host had before. */
+  readonly renamedFrom?: string;
+  /** The id that the server must have. Set it to accept a reinstalled one. @default the one in the state */
+  readonly serverId?: string;
   /** The host is gone for good. Declare nothing on it, and what it held is forgotten with no contact. */
   readonly lost?: boolean;
 }
@@ -31,12 +36,15 @@ export class EsxiHost extends pulumi.ComponentResource implements Hypervisor<Esx
     args: EsxiHostArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
-    super("keelson:esxi:EsxiHost", name, {}, options);
+    const { renamedFrom, serverId } = args;
+    const aliases = renamedFrom ? [{ name: renamedFrom }] : [];
+    super("keelson:esxi:EsxiHost", name, {}, pulumi.mergeOptions(options, { aliases }));
     const ssh = { ...args.ssh, host: args.address, user: args.ssh?.user ?? "root" };
     this.deployment = args.deployment;
     this.connection = resolved<HostConnection>({ name, ssh });
-    this.provider = new KeelsonProvider(name, { name, ssh, lost: args.lost }, { parent: this });
+    this.provider = new KeelsonProvider(name, { name, ssh, lost: args.lost, renamedFrom, serverId }, { parent: this });
     this.server = args.lost ? undefined : this.declareServer(args);
+    declareToGate(this.provider);
     this.registerOutputs();
   }
 
@@ -45,9 +53,18 @@ export class EsxiHost extends pulumi.ComponentResource implements Hypervisor<Esx
     return resolved<EsxiPlacement>({ datastore: this.server.datastore });
   }
 
-  private declareServer({ deployment: { deploymentId }, datastore }: EsxiHostArgs): OutputsOf<EsxiPlacement> {
+  private declareServer({
+    deployment: { deploymentId },
+    datastore,
+    renamedFrom,
+  }: EsxiHostArgs): OutputsOf<EsxiPlacement> {
     return declareResource<EsxiHostInputs, EsxiPlacement>(
-      { type: ESXI_HOST, name: this.name, inputs: { deploymentId, datastoreName: datastore }, outputs: ["datastore"] },
+      {
+        type: ESXI_HOST,
+        name: this.name,
+        inputs: { deploymentId, datastoreName: datastore, renamedFrom },
+        outputs: ["datastore"],
+      },
       { parent: this, provider: this.provider },
     );
   }

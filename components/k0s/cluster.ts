@@ -48,8 +48,8 @@ export class K0sCluster extends pulumi.ComponentResource {
     const membership = this.declareMembership(args, identity, cluster, controllers, workers);
     const shared: Shared = { name, args, cluster, identity, parent: this };
     const last = declareMembers(shared, controllers, workers, membership);
-    // A restore starts from controllers that are all blank.
-    if (!args.restore) giveRebuildTurns(shared, controllers, workers);
+    // A restore starts from controllers that are all blank, and in a recovery the identity waits for the machines.
+    if (!args.restore && !args.deployment.recovering) giveRebuildTurns(shared, controllers, workers);
 
     this.endpoint = endpointOf(spec, contact.machine);
     const ownPlugin = fieldOf(spec, "network.provider") === "custom";
@@ -75,11 +75,18 @@ export class K0sCluster extends pulumi.ComponentResource {
   ): Identity {
     const { controllersRunWorkloads, deployment, protect } = args;
     const generations = generationsOf([...controllers, ...workers]);
+    const recoverFrom = deployment.recovering ? controllers.map((member) => factsOf(member, "controller")) : undefined;
     return declareResource<types.K0sIdentityInputs, Required<types.K0sIdentityOutputs>>(
       {
         type: types.K0S_IDENTITY,
         name: this.name,
-        inputs: { cluster: this.name, hasWorkers: workers.length > 0, controllersRunWorkloads, generations },
+        inputs: {
+          cluster: this.name,
+          hasWorkers: workers.length > 0,
+          controllersRunWorkloads,
+          generations,
+          recoverFrom,
+        },
         outputs: ["clusterId", "vrrpPassword", "workloadsOnControllers", "rebuilt"],
       },
       { parent: this, provider: deployment.provider, protect, dependsOn, additionalSecretOutputs: ["vrrpPassword"] },

@@ -2,11 +2,12 @@ import * as pulumi from "@pulumi/pulumi";
 import { UserError } from "../../core/errors";
 import { splitLate } from "../../core/kubernetes/late";
 import { isRecord, mapValues, own } from "../../core/objects";
+import { holdsUrlCredential } from "../../core/url-credentials";
 import type { InputsOf } from "../resource";
 
 export type LateValues = Readonly<Record<string, pulumi.Input<unknown>>>;
 
-/** Puts values in the place of their placeholders. One that stands alone keeps its value's type. */
+/** Puts values in the place of their placeholders. One that stands alone keeps its value's type. A URL with a credential becomes a secret. */
 export function fillPlaceholders<Value extends object>(
   value: Value,
   values: LateValues,
@@ -26,7 +27,7 @@ export function fillPlaceholders<Value extends object>(
     }
     if (typeof node !== "string") return node;
     const parts = splitLate(node);
-    if (parts.length === 1) return node;
+    if (parts.length === 1) return holdsUrlCredential(node) ? pulumi.secret(node) : node;
     const filled = parts.flatMap((part, index) => (index % 2 === 1 ? [lookUp(part)] : part ? [part] : []));
     return filled.length === 1 ? filled[0] : pulumi.concat(...filled);
   };

@@ -1,6 +1,7 @@
 import type { HostConnection, SshOptions } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import { KVM_POOL, type KvmPlacement, type OnPool, type PoolInputs, type PoolOutputs } from "../../core/resources/kvm";
+import { declareToGate } from "../declarations";
 import type { Deployment } from "../deployment";
 import type { Hypervisor } from "../machine";
 import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
@@ -16,6 +17,10 @@ export interface KvmHostArgs {
   readonly poolPath?: pulumi.Input<string>;
   /** `true` always emulates, and `false` refuses to. @default KVM where it works, else emulation with a warning */
   readonly emulate?: boolean;
+  /** The name that this host had before. */
+  readonly renamedFrom?: string;
+  /** The id that the server must have. Set it to accept a reinstalled one. @default the one in the state */
+  readonly serverId?: string;
   /** The host is gone for good. Declare nothing on it, and what it held is forgotten with no contact. */
   readonly lost?: boolean;
 }
@@ -35,16 +40,19 @@ export class KvmHost extends pulumi.ComponentResource implements Hypervisor<KvmP
     args: KvmHostArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
-    super("keelson:kvm:KvmHost", name, {}, options);
+    const { renamedFrom, serverId } = args;
+    const aliases = renamedFrom ? [{ name: renamedFrom }] : [];
+    super("keelson:kvm:KvmHost", name, {}, pulumi.mergeOptions(options, { aliases }));
     const { uri = "qemu:///system", ssh, lost } = args;
     this.deployment = args.deployment;
     this.connection = resolved<HostConnection>({ name, uri, ssh });
-    this.provider = new KeelsonProvider(name, { name, uri, ssh, lost }, { parent: this });
+    this.provider = new KeelsonProvider(name, { name, uri, ssh, lost, renamedFrom, serverId }, { parent: this });
     this.pool = lost ? undefined : this.declarePool(args);
     this.place = this.pool && resolved<KvmPlacement>({ folder: this.pool.folder, emulate: args.emulate });
     this.sharedInputs = this.pool && {
       pool: resolved<PoolOutputs>({ folder: this.pool.folder, claim: this.pool.claim }),
     };
+    declareToGate(this.provider);
     this.registerOutputs();
   }
 

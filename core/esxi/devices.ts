@@ -31,6 +31,12 @@ export function disksOf(vmx: Vmx): VmxDisk[] {
     .filter(({ file }) => file.endsWith(".vmdk"));
 }
 
+/** The disk in the first slot, unless another boots before it. */
+export function bootDiskOf(vmx: Vmx): VmxDisk | undefined {
+  const [first] = disksOf(vmx.copy().set({ "bios.hddOrder": undefined }));
+  return first?.slot === disksOf(vmx)[0]?.slot ? first : undefined;
+}
+
 export function nicsOf(vmx: Vmx): VmxNic[] {
   return presentSlots(vmx, /^ethernet\d+$/).map((slot) => {
     const fixed = vmx.get(`${slot}.addressType`)?.toLowerCase() === "static";

@@ -1,7 +1,16 @@
 import { posix } from "node:path";
 import { UserError } from "../errors";
 import type { EsxiAttachment } from "../resources/esxi";
-import { disksOf, isStaticMac, MAX_NICS, nicsOf, presentSlots, removeDevice, SCSI_UNITS } from "./devices";
+import {
+  disksOf,
+  isStaticMac,
+  MAX_NICS,
+  nicsOf,
+  presentSlots,
+  removeDevice,
+  SCSI_UNITS,
+  type VmxDisk,
+} from "./devices";
 import { DISK_PREFIX } from "./paths";
 import type { Vmx } from "./vmx";
 
@@ -11,6 +20,8 @@ export interface Hardware {
   readonly memoryMiB: number;
   readonly nics: readonly { readonly mac: string; readonly attachment: EsxiAttachment }[];
   readonly dataDisks: readonly { readonly path: string }[];
+  /** The MACs and data disks to take off. Any other that is not listed above was added by hand, and stays. */
+  readonly retired?: readonly string[];
 }
 
 export function cpusOf(vmx: Vmx): number {
@@ -30,38 +41,53 @@ export function isDataDisk(disk: string): boolean {
   return folderOf(disk).startsWith(DISK_PREFIX);
 }
 
-/** A copy of the VMX with this hardware. Devices that stay keep their slots, and disks that are not ours stay. */
+export function isSameDisk(file: string, path: string): boolean {
+  return file === path || (isDataDisk(path) && folderOf(file) === folderOf(path));
+}
+
+function retiredDisks(vmx: Vmx, { retired = [], dataDisks }: Hardware): VmxDisk[] {
+  return disksOf(vmx).filter(
+    ({ file }) =>
+      retired.some((path) => isSameDisk(file, path)) && !dataDisks.some(({ path }) => isSameDisk(file, path)),
+  );
+}
+
+function unattachedDisks(vmx: Vmx, { dataDisks }: Hardware): string[] {
+  return dataDisks.map(({ path }) => path).filter((path) => !disksOf(vmx).some(({ file }) => isSameDisk(file, path)));
+}
+
+/** A copy of the VMX with this hardware. Devices that stay keep their slots. */
 export function withHardware(original: Vmx, hardware: Hardware): Vmx {
   const vmx = original.copy();
   if (cpusOf(vmx) !== hardware.cpus) {
     vmx.set({ numvcpus: String(hardware.cpus), "cpuid.coresPerSocket": undefined }).remove(/^numa\.autosize\./);
   }
   vmx.set({ memSize: String(hardware.memoryMiB) });
-  setNics(vmx, hardware.nics);
-  setDataDisks(vmx, hardware.dataDisks);
+  setNics(vmx, hardware);
+  for (const { slot } of retiredDisks(vmx, hardware)) removeDevice(vmx, slot);
+  for (const path of unattachedDisks(vmx, hardware)) addDisk(vmx, path);
   return vmx;
 }
 
-export function hardwareDrift(vmx: Vmx, hardware: Hardware): (keyof Hardware)[] {
+export function hardwareDrift(vmx: Vmx, hardware: Hardware): Exclude<keyof Hardware, "retired">[] {
   const same = (a: string[], b: string[]): boolean => a.sort().join("\n") === b.sort().join("\n");
-  const attached = disksOf(vmx).filter(({ file }) => isDataDisk(file));
-  const matches: Record<keyof Hardware, boolean> = {
+  const ours = [...hardware.nics.map(({ mac }) => mac), ...(hardware.retired ?? [])];
+  const matches = {
     cpus: cpusOf(vmx) === hardware.cpus,
     memoryMiB: memoryOf(vmx) === hardware.memoryMiB,
     nics: same(
-      nicsOf(vmx).map(({ mac, portGroup, connected }) => `${mac} ${connected} ${portGroup}`),
+      nicsOf(vmx)
+        .filter(({ mac }) => ours.includes(mac))
+        .map(({ mac, portGroup, connected }) => `${mac} ${connected} ${portGroup}`),
       hardware.nics.map(({ mac, attachment }) => `${mac} true ${attachment.portGroup}`),
     ),
-    dataDisks: same(
-      attached.map(({ file }) => folderOf(file)),
-      hardware.dataDisks.map(({ path }) => folderOf(path)),
-    ),
+    dataDisks: retiredDisks(vmx, hardware).length + unattachedDisks(vmx, hardware).length === 0,
   };
-  return (Object.keys(matches) as (keyof Hardware)[]).filter((key) => !matches[key]);
+  return (Object.keys(matches) as (keyof typeof matches)[]).filter((key) => !matches[key]);
 }
 
-function setNics(vmx: Vmx, wanted: Hardware["nics"]): void {
-  for (const { slot, mac } of nicsOf(vmx)) if (!wanted.some((nic) => nic.mac === mac)) removeDevice(vmx, slot);
+function setNics(vmx: Vmx, { nics: wanted, retired = [] }: Hardware): void {
+  for (const { slot, mac } of nicsOf(vmx)) if (retired.includes(mac)) removeDevice(vmx, slot);
   for (const { mac, attachment } of wanted) {
     const slot = nicsOf(vmx).find((nic) => nic.mac === mac)?.slot ?? addNic(vmx, mac);
     vmx.set({ [`${slot}.networkName`]: attachment.portGroup, [`${slot}.startConnected`]: undefined });
@@ -80,16 +106,6 @@ function addNic(vmx: Vmx, mac: string): string {
     [`${slot}.checkMACAddress`]: isStaticMac(mac) ? undefined : "FALSE",
   });
   return slot;
-}
-
-function setDataDisks(vmx: Vmx, wanted: Hardware["dataDisks"]): void {
-  const folders = wanted.map(({ path }) => folderOf(path));
-  for (const { slot, file } of disksOf(vmx)) {
-    if (isDataDisk(file) && !folders.includes(folderOf(file))) removeDevice(vmx, slot);
-  }
-  for (const { path } of wanted) {
-    if (!disksOf(vmx).some(({ file }) => folderOf(file) === folderOf(path))) addDisk(vmx, path);
-  }
 }
 
 function addDisk(vmx: Vmx, path: string): void {

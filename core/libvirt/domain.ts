@@ -1,8 +1,8 @@
 import type { OwnerMark } from "../owner-mark";
 import type { Architecture } from "../resources/image";
-import { createXml, formatXml, type Tag, tag } from "../xml";
+import { createXml, type Element, formatXml, type Tag, tag } from "../xml";
 import { diskTag, SEED_SERIAL } from "./devices";
-import { fitHardware, type Hardware } from "./hardware";
+import { carryDataDisks, fitHardware, type Hardware } from "./hardware";
 import { markTag } from "./mark";
 
 export const QEMU_ARCH = { amd64: "x86_64", arm64: "aarch64" } as const;
@@ -22,8 +22,8 @@ export interface DomainFacts extends Hardware {
   readonly agentPath?: string;
 }
 
-/** The definition of a new domain. */
-export function domainXml(facts: DomainFacts): string {
+/** The definition of a new domain, or of one that is rebuilt from `former`. */
+export function domainXml(facts: DomainFacts, former?: Element): string {
   const domain = createXml(
     tag(
       "domain",
@@ -55,6 +55,7 @@ export function domainXml(facts: DomainFacts): string {
     ),
   );
   fitHardware(domain, facts);
+  if (former) carryDataDisks(domain, former);
   return formatXml(domain);
 }
 

@@ -1,6 +1,8 @@
+import { basename } from "node:path/posix";
 import { sameValue } from "../objects";
 import { append, attributeAt, type Element, remove, select, tag, textAt } from "../xml";
 import * as devices from "./devices";
+import { diskSerial } from "./volumes";
 
 /** The parts of a domain that change in place. */
 export interface Hardware {
@@ -8,6 +10,8 @@ export interface Hardware {
   readonly memoryMiB: number;
   readonly nics: readonly devices.Plug[];
   readonly dataDisks: readonly { readonly path: string }[];
+  /** The MACs and data disks to take off. Any other that is not listed above was added by hand, and stays. */
+  readonly retired?: readonly string[];
 }
 
 export interface DomainDisk {
@@ -16,7 +20,9 @@ export interface DomainDisk {
   readonly path: string | undefined;
   /** Set when `path` is the name of a volume in this pool. */
   readonly pool: string | undefined;
-  readonly role: "root" | "seed" | "data" | "other";
+  readonly serial: string | undefined;
+  /** A `system` disk is any hard disk that Keelson did not attach as a seed or for data. */
+  readonly role: "system" | "seed" | "data" | "removable";
   readonly element: Element;
 }
 
@@ -29,36 +35,61 @@ export function memoryMiBOf(domain: Element): number {
   return Math.round(Number(textAt(domain, "memory")) / 1024);
 }
 
-/** The root is the disk that boots first. Data disks are those that we attached. */
 export function disksOf(domain: Element): DomainDisk[] {
-  const all = select(domain, "devices/disk");
-  const hard = all.filter((element) => element.getAttribute("device") === "disk");
-  const root = hard.find((element) => attributeAt(element, "boot", "order") === "1") ?? hard[0];
-  return all.map((element) => {
+  return select(domain, "devices/disk").map((element) => {
     const source = (name: string): string | undefined => attributeAt(element, "source", name);
-    const serial = textAt(element, "serial") ?? "";
-    const ours = serial === devices.SEED_SERIAL ? "seed" : serial.startsWith("keelson-") ? "data" : undefined;
+    const serial = textAt(element, "serial");
+    const ours = serial === devices.SEED_SERIAL ? "seed" : serial?.startsWith("keelson-") ? "data" : undefined;
     return {
       element,
+      serial,
       target: attributeAt(element, "target", "dev") ?? "",
       path: source("file") ?? source("dev") ?? source("volume"),
       pool: source("pool"),
-      role: ours ?? (element === root ? "root" : "other"),
+      role: ours ?? (["disk", "lun"].includes(element.getAttribute("device") ?? "") ? "system" : "removable"),
     };
   });
 }
 
+/** The first system disk, unless another boots before it. */
+export function bootDiskOf(domain: Element): DomainDisk | undefined {
+  const disks = disksOf(domain).filter(({ role }) => role === "system");
+  const order = (disk?: DomainDisk): number => Number(attributeAt(disk?.element, "boot", "order") ?? Infinity);
+  return disks.some((disk) => order(disk) < order(disks[0])) ? undefined : disks[0];
+}
+
+/** Whether this is the data disk that was made at `path`. A snapshot or a move changes its file, and not its serial. */
+export function isDataDiskAt(disk: Pick<DomainDisk, "serial" | "path">, path: string): boolean {
+  return disk.serial === diskSerial(basename(path)) || disk.path === path;
+}
+
+export function retiredDisks(domain: Element, { retired = [], dataDisks }: Hardware): DomainDisk[] {
+  return disksOf(domain).filter(
+    (disk) =>
+      retired.some((path) => isDataDiskAt(disk, path)) && !dataDisks.some(({ path }) => isDataDiskAt(disk, path)),
+  );
+}
+
+/** The paths of the wanted data disks that the domain lacks. */
+export function unattachedDisks(domain: Element | undefined, { dataDisks }: Hardware): string[] {
+  const disks = domain ? disksOf(domain) : [];
+  return dataDisks.map(({ path }) => path).filter((path) => !disks.some((disk) => isDataDiskAt(disk, path)));
+}
+
+function isOurPlug(key: string, { nics, retired = [] }: Hardware): boolean {
+  return [...nics.map(({ mac }) => mac), ...retired].some((mac) => key.startsWith(`${mac} `));
+}
+
 /** Where a domain is not as wanted. */
-export function hardwareDrift(domain: Element, wanted: Hardware): (keyof Hardware)[] {
-  const attached = disksOf(domain).filter(({ role }) => role === "data");
-  const paths = (disks: readonly { path: string | undefined }[]): unknown => disks.map(({ path }) => path).sort();
+export function hardwareDrift(domain: Element, wanted: Hardware): Exclude<keyof Hardware, "retired">[] {
+  const plugs = devices.plugKeysOf(domain).filter((key) => isOurPlug(key, wanted));
   const same = {
     cpus: cpusOf(domain) === wanted.cpus,
     memoryMiB: memoryMiBOf(domain) === wanted.memoryMiB,
-    nics: sameValue(devices.plugKeysOf(domain).sort(), wanted.nics.map(devices.plugKey).sort()),
-    dataDisks: sameValue(paths(attached), paths(wanted.dataDisks)),
+    nics: sameValue(plugs.sort(), wanted.nics.map(devices.plugKey).sort()),
+    dataDisks: retiredDisks(domain, wanted).length + unattachedDisks(domain, wanted).length === 0,
   };
-  return (Object.keys(same) as (keyof Hardware)[]).filter((key) => !same[key]);
+  return (Object.keys(same) as (keyof typeof same)[]).filter((key) => !same[key]);
 }
 
 /** Edits a definition to have this hardware. Everything else in it stays, such as a device that was added by hand. */
@@ -73,20 +104,29 @@ export function fitHardware(domain: Element, wanted: Hardware): void {
     append(domain, tag("memory", { unit: "KiB" }, String(wanted.memoryMiB * 1024)));
   }
   const holder = select(domain, "devices")[0] ?? append(domain, tag("devices"));
-  if (drift.includes("nics")) fitNics(domain, holder, wanted.nics);
-  if (drift.includes("dataDisks"))
-    fitDataDisks(
-      domain,
-      holder,
-      wanted.dataDisks.map(({ path }) => path),
-    );
+  if (drift.includes("nics")) fitNics(domain, holder, wanted);
+  if (drift.includes("dataDisks")) fitDataDisks(domain, holder, wanted);
+}
+
+/** Gives a new definition's data disks the files that they have in the former one, snapshots and moves included. */
+export function carryDataDisks(domain: Element, former: Element): void {
+  for (const { element, serial } of disksOf(domain).filter(({ role }) => role === "data")) {
+    const old = disksOf(former).find((disk) => disk.serial === serial)?.element;
+    if (!old) continue;
+    element.setAttribute("type", old.getAttribute("type") ?? "file");
+    for (const part of ["driver", "source", "backingStore"]) {
+      remove(select(element, part));
+      for (const node of select(old, part)) element.appendChild(node.cloneNode(true));
+    }
+  }
 }
 
 const DEVICE_MARGIN = "\n    ";
 
-function fitNics(domain: Element, holder: Element, nics: readonly devices.Plug[]): void {
-  const wanted = nics.map(devices.plugKey);
-  remove(select(holder, "interface").filter((element) => !wanted.includes(devices.interfaceKey(element))));
+function fitNics(domain: Element, holder: Element, hardware: Hardware): void {
+  const { nics } = hardware;
+  const isStale = (key: string): boolean => isOurPlug(key, hardware) && !nics.map(devices.plugKey).includes(key);
+  remove(select(holder, "interface").filter((element) => isStale(devices.interfaceKey(element))));
   remove(devices.userNicElements(domain));
   const present = devices.plugKeysOf(domain);
   for (const nic of nics.filter((plug) => !present.includes(devices.plugKey(plug)))) {
@@ -103,12 +143,10 @@ function fitNics(domain: Element, holder: Element, nics: readonly devices.Plug[]
   }
 }
 
-function fitDataDisks(domain: Element, holder: Element, paths: readonly string[]): void {
-  const unwanted = disksOf(domain).filter(({ role, path }) => role === "data" && !paths.includes(path ?? ""));
-  remove(unwanted.map(({ element }) => element));
-  for (const path of paths) {
+function fitDataDisks(domain: Element, holder: Element, wanted: Hardware): void {
+  remove(retiredDisks(domain, wanted).map(({ element }) => element));
+  for (const path of unattachedDisks(domain, wanted)) {
     const disks = disksOf(domain);
-    if (disks.some((disk) => disk.path === path)) continue;
     let index = 1;
     while (disks.some(({ target }) => target === targetName(index))) index++;
     append(holder, devices.dataDiskTag(path, targetName(index)), DEVICE_MARGIN);

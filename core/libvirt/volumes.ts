@@ -5,7 +5,7 @@ import { digestOf } from "../names";
 export const SYSTEM_POOL_FOLDER = "/var/lib/libvirt/images/keelson";
 export const SESSION_POOL_FOLDER = ".local/share/libvirt/keelson";
 
-const MACHINE_VOLUME = /^keelson-([0-9a-f]+)-([a-z0-9-]+)\.(root-\d+\.qcow2|seed\.iso|console\.log(\.\d+)?)$/;
+const MACHINE_VOLUME = /^keelson-([0-9a-f]+)-([a-z0-9-]+)\.(?:root-(\d+)\.qcow2|seed\.iso|console\.log(?:\.\d+)?)$/;
 
 /** The volumes that live and die with a machine. */
 export function machineVolumes(
@@ -17,10 +17,12 @@ export function machineVolumes(
   return { root: `${prefix}.root-${generation}.qcow2`, seed: `${prefix}.seed.iso`, console: `${prefix}.console.log` };
 }
 
-/** Whose root disk, seed or console log this is. A data disk is never one. */
-export function machineOfVolume(name: string): { deployment: string; hostname: string; isRoot: boolean } | undefined {
-  const [, deployment, hostname, kind] = MACHINE_VOLUME.exec(name) ?? [];
-  return deployment && hostname ? { deployment, hostname, isRoot: kind?.startsWith("root") === true } : undefined;
+/** Whose root disk, seed or console log this is. A data disk is never one, and only a root has a generation. */
+export function machineOfVolume(
+  name: string,
+): { deployment: string; hostname: string; generation: number | undefined } | undefined {
+  const [, deployment, hostname, root] = MACHINE_VOLUME.exec(name) ?? [];
+  return deployment && hostname ? { deployment, hostname, generation: root ? Number(root) : undefined } : undefined;
 }
 
 export function dataVolume(deployment: string, machine: string, disk: string): string {
@@ -48,12 +50,13 @@ export function partialMarker(base: string): string {
 
 /**
  * An empty volume by which a deployment says something that must outlive a killed run: that one of its hosts uses
- * the pool, that it needs a base image, or that a data disk is not to be retained.
+ * the pool, that it needs a base image, that a data disk is not to be retained, or that it has let go of a file outside
+ * the pools that is built on a volume.
  */
 export interface Claim {
   readonly deployment: string;
-  readonly kind: "pool" | "base" | "discard";
-  /** For `base` and `discard`, a volume's name. For `pool`, a digest of the host's name. */
+  readonly kind: "pool" | "base" | "discard" | "needed";
+  /** A volume's name; or for `pool`, a digest of the host's name. */
   readonly subject: string;
   /** Tells two claims on one subject apart. Hexadecimal. */
   readonly holder: string;
@@ -65,6 +68,6 @@ export function claimVolume({ deployment, kind, subject, holder }: Claim): strin
 
 export function parseClaim(name: string): Claim | undefined {
   const [, deployment, kind, holder, subject] =
-    /^keelson-([0-9a-f]+)\.(pool|base|discard)\.([0-9a-f]+)\.(.+)\.claim$/.exec(name) ?? [];
+    /^keelson-([0-9a-f]+)\.(pool|base|discard|needed)\.([0-9a-f]+)\.(.+)\.claim$/.exec(name) ?? [];
   return deployment && holder && subject ? { deployment, kind: kind as Claim["kind"], subject, holder } : undefined;
 }

@@ -1,4 +1,5 @@
 export const DEPLOYMENT = "keelson:index:DeploymentIdentity";
+export const DEPLOY_KEY_COMMENT = "keelson-deploy";
 
 export type DeploymentInputs = Record<never, never>;
 

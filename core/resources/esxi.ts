@@ -19,6 +19,12 @@ export interface EsxiAttachment {
 export interface EsxiHostInputs {
   readonly deploymentId: string;
   readonly datastoreName: string;
+  readonly renamedFrom?: string;
+}
+
+export interface EsxiHostOutputs extends EsxiPlacement {
+  /** Marks on the host may still carry these. */
+  readonly formerNames?: readonly string[];
 }
 
 export interface EsxiImageInputs extends EsxiPlacement {

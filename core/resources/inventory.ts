@@ -10,6 +10,7 @@ export interface Lost {
 export interface InventoryMachine {
   readonly renamedFrom?: string;
   readonly host?: string;
+  readonly hostRenamedFrom?: string;
   readonly generation: number;
   readonly running: boolean;
   /** Static addresses, each as `address` or, on a host's own network, `address on network of host`. */

@@ -23,6 +23,8 @@ export interface K0sIdentityInputs {
   readonly controllersRunWorkloads?: boolean;
   /** By machine, of the members that wait their turn for a rebuild. */
   readonly generations?: Readonly<Record<string, number>>;
+  /** While a lost state is rebuilt: the controllers whose marks say which cluster this is. */
+  readonly recoverFrom?: readonly K0sMember[];
 }
 
 export interface K0sIdentityOutputs {

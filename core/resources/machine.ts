@@ -111,6 +111,12 @@ export interface MachineOutputs extends MachineIdentity {
   /** The settings that the guest holds now. They lag behind the inputs while it is off. */
   readonly guest: GuestSettings;
   readonly staged: StagedChange;
+  /** The MACs and data disks that have left the stack, and that the VM may still have. */
+  readonly retired?: readonly string[];
+  /** The build of this generation has begun and not ended. */
+  readonly unbuilt?: boolean;
+  /** The deploy key was lost with the state, and the guest has yet to get the new one. */
+  readonly keyPending?: boolean;
 }
 
 /** Digests of what was last applied inside the guest, and what undoing that takes. */

@@ -1,14 +1,20 @@
 import { once } from "node:events";
+import { readFile, stat } from "node:fs/promises";
+import { gunzipSync } from "node:zlib";
 import { Parser, type ReadEntry } from "tar";
 import { parse } from "yaml";
 import * as z from "zod";
-import { messageOf, UserError } from "../../core/errors";
+import { codeOf, messageOf, UserError } from "../../core/errors";
 import type { KubernetesObject } from "../../core/kubernetes/objects";
 import { isDefinition } from "../../core/kubernetes/objects";
 import { parseObjects } from "../../core/kubernetes/manifests";
+import { formatBytes, MIB } from "../../core/sizes";
 
 /** A chart's files, by their paths inside it. */
 export type ChartFiles = ReadonlyMap<string, Buffer>;
+
+/** Helm's own limit, for a chart with the charts that it depends on. */
+export const LARGEST_BYTES = 100 * MIB;
 
 const metadataSchema = z.object({
   name: z.string().regex(/^[\w][\w.-]*$/),
@@ -20,7 +26,9 @@ const metadataSchema = z.object({
 export type ChartMetadata = z.output<typeof metadataSchema>;
 
 /** Reads a `.tgz` into memory, with the packed charts that it depends on as if they were folders. */
-export async function unpack(archive: Buffer, source: string): Promise<ChartFiles> {
+export async function unpack(archive: Buffer, source: string, room = { bytes: LARGEST_BYTES }): Promise<ChartFiles> {
+  const tar = inflate(archive, source, room.bytes);
+  room.bytes -= tar.length;
   const packed = new Map<string, Buffer[]>();
   const onReadEntry = (entry: ReadEntry): void => {
     const chunks: Buffer[] = [];
@@ -29,7 +37,7 @@ export async function unpack(archive: Buffer, source: string): Promise<ChartFile
   };
   const parser = new Parser({ strict: true, onReadEntry });
   const ended = once(parser, "end");
-  parser.on("error", () => {}).end(archive);
+  parser.on("error", () => {}).end(tar);
   await ended.catch((error: unknown) => {
     throw new UserError(`${source} is not a chart archive (${messageOf(error)}).`);
   });
@@ -38,9 +46,33 @@ export async function unpack(archive: Buffer, source: string): Promise<ChartFile
   for (const [path, chunks] of packed) {
     if (!/^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/.test(path)) files.set(path, Buffer.concat(chunks));
     else
-      for (const [inner, content] of await unpack(Buffer.concat(chunks), path)) files.set(`${path}/${inner}`, content);
+      for (const [inner, content] of await unpack(Buffer.concat(chunks), path, room))
+        files.set(`${path}/${inner}`, content);
   }
   return files;
+}
+
+function inflate(archive: Buffer, source: string, limit: number): Buffer {
+  try {
+    const tar = gunzipSync(archive, { maxOutputLength: Math.max(limit, 1) });
+    // The tar reader would unpack a second layer by itself, with no limit.
+    if (tar.toString("latin1", 257, 262) === "ustar") return tar;
+    throw new Error("it holds no tar file");
+  } catch (error) {
+    if (codeOf(error) !== "ERR_BUFFER_TOO_LARGE")
+      throw new UserError(`${source} is not a chart archive (${messageOf(error)}).`);
+    throw tooLarge(source);
+  }
+}
+
+/** Reads a packed chart, which is never larger than what it unpacks to. */
+export async function readArchive(path: string, source = path): Promise<Buffer> {
+  if ((await stat(path)).size > LARGEST_BYTES) throw tooLarge(source);
+  return readFile(path);
+}
+
+export function tooLarge(source: string): UserError {
+  return new UserError(`${source} unpacks to more than ${formatBytes(LARGEST_BYTES)}, which is the limit for a chart.`);
 }
 
 /** Reads `Chart.yaml`, and refuses a chart that Helm could not install without a download. */

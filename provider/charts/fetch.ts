@@ -1,12 +1,13 @@
 import { createHash, randomUUID } from "node:crypto";
-import { mkdir, readFile, rename, stat, writeFile } from "node:fs/promises";
+import { mkdir, rename, stat, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { UserError } from "../../core/errors";
 import type { ChartAccess, ChartSource } from "../../core/kubernetes/charts";
 import type { FetchChartArgs, FetchedChart } from "../../core/resources/charts";
 import { LockFile } from "../local/lock-file";
+import { privateFolder } from "../local/private-folder";
 import type { PluginFunction } from "../plugin/resource";
-import { installableChart, unpack } from "./archive";
+import { installableChart, readArchive, unpack } from "./archive";
 import { packFolder } from "./folder";
 import { pinChart, type PinOptions } from "./remote";
 
@@ -24,6 +25,7 @@ export const fetchChart: PluginFunction<FetchChartArgs, FetchedChart> = async (a
   const path = `.keelson/charts/${fileName}`;
   const target = resolve(args.root, path);
   const draft = `${target}.${randomUUID()}`;
+  privateFolder(args.root);
   await mkdir(dirname(target), { recursive: true });
   await writeFile(draft, archive);
   await rename(draft, target);
@@ -35,7 +37,7 @@ export async function loadChart(chart: ChartSource, access: ChartAccess, options
   const { archive, sha256 } = await ("path" in chart
     ? localArchive(chart.path)
     : pinChart(chart, access, options).then(async (file) => ({
-        archive: await readFile(file.path),
+        archive: await readArchive(file.path),
         sha256: file.sha256,
       })));
   const source = "path" in chart ? chart.path : chart.name;
@@ -47,6 +49,6 @@ async function localArchive(path: string): Promise<{ archive: Buffer; sha256: st
   const info = await stat(path).catch(() => undefined);
   if (!info) throw new UserError(`There is no chart at ${path}.`);
   if (info.isDirectory()) return packFolder(path);
-  const archive = await readFile(path);
+  const archive = await readArchive(path);
   return { archive, sha256: createHash("sha256").update(archive).digest("hex") };
 }

@@ -3,11 +3,14 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { create } from "tar";
 import { UserError } from "../../core/errors";
+import { LARGEST_BYTES, tooLarge } from "./archive";
 
 /** Packs a chart's folder. The digest covers names and contents alone, so it is the same on every computer. */
 export async function packFolder(folder: string): Promise<{ archive: Buffer; sha256: string }> {
   if (!existsSync(join(folder, "Chart.yaml"))) throw new UserError(`${folder} is not a chart: it has no Chart.yaml.`);
   const paths = filesIn(folder, "", ignoreRules(folder)).sort();
+  const bytes = paths.reduce((sum, path) => sum + statSync(join(folder, path)).size, 0);
+  if (bytes > LARGEST_BYTES) throw tooLarge(folder);
   const hash = createHash("sha256");
   for (const path of paths) {
     const content = readFileSync(join(folder, path));

@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { UserError } from "../../core/errors";
 import { type ChartAccess, lockKeyOf, type RemoteChart, repositoryFor } from "../../core/kubernetes/charts";
 import {
@@ -11,7 +10,7 @@ import {
   StatusError,
 } from "../http";
 import type { LockFile } from "../local/lock-file";
-import { installableChart, unpack } from "./archive";
+import { installableChart, readArchive, unpack } from "./archive";
 import { locateInRegistry } from "./registry";
 import { type Located, locateInRepository } from "./repository";
 
@@ -47,7 +46,10 @@ export async function pinChart(
   try {
     const { url, digest, options } = await locateChart(chart, access, http);
     const file = await download(url, { ...options, digest: pin?.digest ?? digest, stallMs: http.stallMs ?? STALL_MS });
-    const { name } = installableChart(await unpack(await readFile(file.path), "the download"), "the download");
+    const { name } = installableChart(
+      await unpack(await readArchive(file.path, "the download"), "the download"),
+      "the download",
+    );
     if (name !== chart.name) throw new UserError(`the repository sent the chart ${name} instead.`);
     const pinned = { repository: chart.repository, version: chart.version, digest: `sha256:${file.sha256}` };
     if (!pin) lock?.set(LOCK_SECTION, key, pinned);

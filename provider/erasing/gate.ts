@@ -3,6 +3,9 @@ import { UserError } from "../../core/errors";
 import type { Context } from "../plugin/context";
 import type { PluginFunction } from "../plugin/resource";
 
+/** The doubt about what a sweep finds with our mark on it. */
+export const UNRECORDED = "the state does not know it, and it may hold data";
+
 declare const passed: unique symbol;
 
 /** A candidate that the gate has let through. The functions that delete disks take nothing else. */

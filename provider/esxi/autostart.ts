@@ -1,6 +1,7 @@
 import { UserError } from "../../core/errors";
 import { onDatastore } from "../../core/esxi/paths";
 import { Limiter } from "../concurrency";
+import { removeFiles } from "../erasing/esxi";
 import type { Context } from "../plugin/context";
 import { vim } from "./commands";
 import { readFile, writeSmallFile } from "./files";
@@ -52,5 +53,5 @@ export async function restoreAutostart(context: Context, datastore: string): Pro
   const note = onDatastore(datastore, SWITCHED_ON);
   if ((await readFile(context, note)) === undefined || (await autostartOrder(context)).size > 0) return;
   await vim(context, `${MANAGER}/enable_autostart`, "false");
-  await context.host.output(["rm", "-f", note]);
+  await removeFiles(context, onDatastore(datastore, ""), [SWITCHED_ON]);
 }

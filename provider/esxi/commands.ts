@@ -77,6 +77,13 @@ export async function esxcli(context: Context, command: string, flags: Flags = {
   return query ? parseRows(result.stdout) : [];
 }
 
+/** The id that ESXi gave itself when it was installed. */
+export async function systemUuid(context: Context): Promise<string> {
+  const result = await askHostd(context, ["esxcli", "system", "uuid", "get"]);
+  if (result.code !== 0) throw new CommandError("esxcli", result);
+  return result.stdout.trim();
+}
+
 export async function vmkfstools(context: Context, ...args: readonly string[]): Promise<void> {
   const result = await context.host.run(["vmkfstools", ...args], { timeoutSeconds: DISK_SILENCE_SECONDS });
   if (result.code === 0) return;

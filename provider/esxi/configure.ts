@@ -1,41 +1,37 @@
-import { folderOf, hardwareDrift, withHardware } from "../../core/esxi/hardware";
+import { hardwareDrift, withHardware } from "../../core/esxi/hardware";
 import { markFileOf, splitPath } from "../../core/esxi/paths";
 import type { MachineInputs } from "../../core/resources/machine";
 import type { Context } from "../plugin/context";
 import { setAutostart } from "./autostart";
 import { vim } from "./commands";
 import { writeFile } from "./files";
-import type { Plan, Seen } from "./find";
+import { asAttached, attachedDisk, type Plan, type Seen } from "./find";
 import { register } from "./inventory";
 import { writeMark } from "./marks";
 import { setPower } from "./power";
 import { type Disk, growDisk, refuseSnapshots } from "./vmdk";
 
-export function disksToGrow(plan: Plan, { root, dataDisks }: Seen): { disk: Disk; sizeMiB: number }[] {
-  const wanted = dataDisks.map((disk) => ({
-    disk,
-    sizeMiB: plan.dataDisks.find(({ path }) => folderOf(path) === folderOf(disk.path))?.sizeMiB ?? 0,
-  }));
-  return [...(root ? [{ disk: root, sizeMiB: plan.diskMiB }] : []), ...wanted].filter(
-    ({ disk, sizeMiB }) => disk.sizeMiB < sizeMiB,
+export function disksToGrow(plan: Plan, seen: Seen): { disk: Disk; sizeMiB: number }[] {
+  const data = plan.dataDisks.map(({ path, sizeMiB }) => ({ disk: attachedDisk(seen, path), sizeMiB }));
+  return [{ disk: seen.root, sizeMiB: plan.diskMiB }, ...data].flatMap(({ disk, sizeMiB }) =>
+    disk && disk.sizeMiB < sizeMiB ? { disk, sizeMiB } : [],
   );
 }
 
-export function disksToDetach(plan: Plan, { dataDisks }: Seen): Disk[] {
-  return dataDisks.filter((disk) => !plan.dataDisks.some(({ path }) => folderOf(path) === folderOf(disk.path)));
+export function disksToDetach({ retired = [] }: Plan, seen: Seen): Disk[] {
+  return retired.flatMap((path) => attachedDisk(seen, path) ?? []);
 }
 
 /** The differences that only a stopped VM can take: the free licence has no hot-add, and a running VM locks its disks. */
 export function coldDrift(plan: Plan, seen: Seen): (keyof MachineInputs)[] {
   const small = disksToGrow(plan, seen).map(({ disk }) => (disk === seen.root ? "diskMiB" : "dataDisks"));
-  return [...new Set([...hardwareDrift(seen.vmx, plan), ...small])];
+  return [...new Set([...hardwareDrift(seen.vmx, asAttached(plan, seen)), ...small])];
 }
 
 export async function growDataDisks(context: Context, plan: Plan, seen: Seen | undefined): Promise<void> {
   for (const { path, sizeMiB } of plan.dataDisks) {
     // A disk with snapshots is attached by its newest delta, and its base must not grow under that.
-    const attached = seen?.dataDisks.find((disk) => folderOf(disk.path) === folderOf(path));
-    await growDisk(context, attached?.path ?? path, sizeMiB);
+    await growDisk(context, attachedDisk(seen, path)?.path ?? path, sizeMiB);
   }
 }
 
@@ -46,7 +42,7 @@ export async function configure(context: Context, plan: Plan, seen: Seen): Promi
     refuseSnapshots(disksToDetach(plan, seen), "detaching it would lose what they hold");
     if (seen.root) await growDisk(context, seen.root.path, plan.diskMiB);
     await growDataDisks(context, plan, seen);
-    await writeFile(context, seen.file, withHardware(seen.vmx, plan).render());
+    await writeFile(context, seen.file, withHardware(seen.vmx, asAttached(plan, seen)).render());
   }
   await writeMark(context, markFileOf(seen.file), plan.mark);
   const id = cold || seen.id === undefined ? await load(context, seen) : seen.id;

@@ -1,23 +1,40 @@
 import { posix } from "node:path";
+import { type Candidate, judgeErasure } from "../../core/erasing";
 import { UserError } from "../../core/errors";
 import { vmwareUuid } from "../../core/esxi/devices";
-import { folderOf } from "../../core/esxi/hardware";
-import { dataDiskFile, dataDiskName, dataDiskWwn, markFileOf, onDatastore } from "../../core/esxi/paths";
+import {
+  dataDiskFile,
+  dataDiskName,
+  dataDiskWwn,
+  markFileOf,
+  onDatastore,
+  withoutSnapshot,
+} from "../../core/esxi/paths";
 import { describeOwner } from "../../core/owner-mark";
 import type { EsxiPlacement } from "../../core/resources/esxi";
-import type { DiskInputs } from "../../core/resources/machine";
-import { diskResource } from "../machines/disk";
+import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
+import { eraseFiles } from "../erasing/esxi";
+import { clear } from "../erasing/gate";
+import { dataDiskCandidate, type DiskDriver, diskResource, type SeenDisk } from "../machines/disk";
 import type { Context } from "../plugin/context";
 import { vmkfstools } from "./commands";
-import { filesHolding } from "./datastores";
-import { listFolder, writeFile } from "./files";
+import { diskUsers } from "./disk-users";
+import { measured, writeFile } from "./files";
+import { attachedDisk, inspect, type Seen } from "./find";
+import { onEsxi } from "./identity";
 import { locked } from "./lock";
-import { findMarked, ownVms } from "./marked";
+import { findMarked, markedFile } from "./marked";
 import { readMark, removeMarked, writeMark } from "./marks";
-import { type Disk, isPartOf, readDisk } from "./vmdk";
+import { type Disk, isBlank, partsOf, readDisk } from "./vmdk";
 
-export const dataDisk = diskResource<EsxiPlacement>({
+type Inputs = DiskInputs<EsxiPlacement>;
+
+const driver: DiskDriver<EsxiPlacement> = {
   locked,
+  find,
+  ensure,
+  erase,
+  erasures: async (context, inputs, disk) => measured(context, await candidates(context, inputs, disk)),
 
   locate({ placement, machine, name, adopt }, context) {
     const diskName = adopt === undefined ? dataDiskName(context, machine, name) : posix.basename(adopt);
@@ -27,76 +44,86 @@ export const dataDisk = diskResource<EsxiPlacement>({
     };
   },
 
-  ensure: (context, inputs, { path }) =>
-    context.step(`set up the data disk ${inputs.name}`, () => ensure(context, inputs, path)),
+  async namesInVm(context, inputs) {
+    const names = (await vmsOf(context, inputs)).flatMap(({ disks }) => disks.map(({ path }) => withoutSnapshot(path)));
+    return names.filter((name) => name.endsWith(`.${inputs.name}.data.vmdk`));
+  },
 
-  exists: (context, { name, deploymentId }, { path }) =>
-    context.step(`read the data disk ${name}`, async () => {
-      const [mark, disk] = await Promise.all([readMark(context, markFileOf(path)), readDisk(context, path)]);
-      return disk !== undefined && mark?.deployment === deploymentId;
-    }),
+  async presence(context, inputs, { path }) {
+    const [mark, disk] = await Promise.all([readMark(context, markFileOf(path)), readDisk(context, path)]);
+    if (disk) return mark?.deployment === inputs.deploymentId ? "there" : "given away";
+    return (await holderOf(context, inputs, path)) ? "there" : "missing";
+  },
+};
 
-  erase: (context, inputs, { path }) =>
-    context.step(`erase the data disk ${inputs.name}`, () => erase(context, inputs, path)),
-});
+export const dataDisk = onEsxi(diskResource(driver));
 
-async function ensure(context: Context, inputs: DiskInputs<EsxiPlacement>, path: string): Promise<void> {
-  const { deploymentId: deployment, machine, name, sizeMiB, retain, adopt } = inputs;
-  const diskName = posix.basename(path);
-  const [mark, names] = await Promise.all([
-    readMark(context, markFileOf(path)),
-    listFolder(context, posix.dirname(path)),
-  ]);
-  const present = names.some((each) => isPartOf(path, each));
-  if (adopt !== undefined && !(present && mark)) {
-    throw new UserError(`there is no ${path} to adopt. On ESXi, only a data disk that Keelson made can be adopted`);
-  }
-  if (present && adopt === undefined && mark?.deployment !== deployment) {
-    const way = mark ? `To use it, give the disk \`adopt: ${diskName}\`` : "Give the disk another name";
+/** The VMs with the mark of the disk's machine. There are several only if someone has made a copy. */
+async function vmsOf(context: Context, { deploymentId, machine }: Inputs): Promise<Seen[]> {
+  const marks = await findMarked(context, deploymentId, machine);
+  const vms = await Promise.all(marks.map(({ markFile }) => inspect(context, markedFile(markFile, ".vmx"))));
+  return vms.filter((seen) => seen !== undefined);
+}
+
+/** The VMX of the disk's machine, if that has the disk, wherever its files now lie. */
+async function holderOf(context: Context, inputs: Inputs, path: string): Promise<string | undefined> {
+  return (await vmsOf(context, inputs)).find((seen) => attachedDisk(seen, path))?.file;
+}
+
+async function find(context: Context, inputs: Inputs, { path }: DiskOutputs): Promise<SeenDisk | undefined> {
+  const { deploymentId, adopt } = inputs;
+  const [mark, parts] = await Promise.all([readMark(context, markFileOf(path)), partsOf(context, path)]);
+  if (parts.length > 0 && (adopt === undefined ? mark?.deployment !== deploymentId : !mark)) {
+    const way = mark
+      ? `To use it, give the disk \`adopt: ${posix.basename(path)}\``
+      : "Give the disk another name. On ESXi, only a data disk that Keelson made can be adopted";
     throw new UserError(`${path} exists, and ${describeOwner(mark)}. It was left as it is. ${way}`);
   }
+  const attached = (await holderOf(context, inputs, path)) !== undefined;
+  if (attached) return { attached, blank: false };
+  return parts.length > 0 ? { attached, blank: await isBlank(context, parts) } : undefined;
+}
+
+async function ensure(context: Context, inputs: Inputs, { path }: DiskOutputs, seen?: SeenDisk): Promise<void> {
+  const { deploymentId: deployment, machine, name, sizeMiB, retain } = inputs;
   const { project, stack } = context;
-  const disposable = !retain && (!present || (mark?.deployment === deployment && mark.disposable));
-  await writeMark(context, markFileOf(path), {
-    project,
-    stack,
-    deployment,
-    name: `${machine}.${name}`,
-    nonce: "",
-    disposable,
-  });
-  if (!present) await vmkfstools(context, "-c", `${sizeMiB}M`, "-d", "thin", path);
+  const wasMoved = seen?.attached && !(await readDisk(context, path));
+  if (wasMoved) return;
+  const mark = { project, stack, deployment, name: `${machine}.${name}`, nonce: "", disposable: !retain };
+  await writeMark(context, markFileOf(path), mark);
+  if (!seen) await vmkfstools(context, "-c", `${sizeMiB}M`, "-d", "thin", path);
   const disk = await readDisk(context, path);
   if (!disk) throw new UserError(`${path} has lost its descriptor. Its data was left as it is`);
   await setWwn(context, disk);
 }
 
 /** The guest finds the disk by this, whichever controller and unit it is on. */
-async function setWwn(context: Context, { path, text }: Disk): Promise<void> {
-  const line = `ddb.uuid = "${vmwareUuid(dataDiskWwn(posix.basename(path))).replace("c2", "C2")}"`;
-  if (text.toLowerCase().includes(line.toLowerCase())) return;
+async function setWwn(context: Context, { path, text, wwn }: Disk): Promise<void> {
+  const wanted = dataDiskWwn(posix.basename(path));
+  if (wwn === wanted) return;
+  const line = `ddb.uuid = "${vmwareUuid(wanted).replace("c2", "C2")}"`;
   await writeFile(context, path, `${text.replace(/^ddb\.uuid\s*=.*\n?/m, "").trimEnd()}\n${line}\n`);
 }
 
-/** A killed run can leave the disk's own VM behind, unknown to the state. The host's sweep removes both, in order. */
-async function erase(context: Context, inputs: DiskInputs<EsxiPlacement>, path: string): Promise<void> {
-  const mark = await readMark(context, markFileOf(path));
+async function candidates(context: Context, inputs: Inputs, { path }: DiskOutputs): Promise<Candidate[]> {
+  const [mark, files] = await Promise.all([readMark(context, markFileOf(path)), partsOf(context, path)]);
+  if (files.length === 0) return [];
+  const all = await diskUsers(context);
+  const users = all.of(files);
+  const doubt = mark?.deployment === inputs.deploymentId ? all.doubtAbout(files) : `it ${describeOwner(mark)}`;
+  const holder = users.length > 0 ? await holderOf(context, inputs, path) : undefined;
+  return [{ ...dataDiskCandidate(inputs, path), files, users, doubt, holder }];
+}
+
+async function erase(context: Context, inputs: Inputs, disk: DiskOutputs): Promise<void> {
+  const [candidate] = await candidates(context, inputs, disk);
+  const cleared = candidate ? clear(context, [candidate]) : [];
+  await eraseFiles(context, cleared);
+  const markFile = markFileOf(disk.path);
+  const mark = await readMark(context, markFile);
   if (mark?.deployment !== inputs.deploymentId) return;
-  const users = await usersOf(context, path);
-  const vms = users.length > 0 ? ownVms(await findMarked(context, inputs.deploymentId)) : [];
-  const isOwnVm = (user: string): boolean => vms.some(({ name, file }) => name === inputs.machine && file === user);
-  if (users.length === 0 || !users.every(isOwnVm)) return eraseDataDisk(context, path, users);
-  await writeMark(context, markFileOf(path), { ...mark, disposable: true });
-  context.warn(`${path} is still attached to ${inputs.machine}. Both are erased when the stack leaves this host.`);
-}
-
-/** The VMX files that name the disk's folder. */
-function usersOf(context: Context, path: string): Promise<string[]> {
-  return filesHolding(context, `/${folderOf(path)}/`, ["*/*.vmx"]);
-}
-
-export async function eraseDataDisk(context: Context, path: string, known?: readonly string[]): Promise<void> {
-  const users = known ?? (await usersOf(context, path));
-  if (users.length > 0) throw new UserError(`${path} is still attached to ${users.join(" and ")}. Detach it first`);
-  await removeMarked(context, markFileOf(path), (name) => isPartOf(path, name));
+  if (!candidate || cleared.length > 0) return removeMarked(context, markFile, () => false);
+  // A killed run can leave the disk's own VM behind, unknown to the state. The mark lets the sweep remove both.
+  const disposable = candidate.holder !== undefined && "inUse" in judgeErasure(candidate, context.memory.declaration);
+  await writeMark(context, markFile, { ...mark, disposable });
 }

@@ -6,13 +6,17 @@ import type { Context } from "../plugin/context";
 import { build } from "./build";
 import { vim } from "./commands";
 import { coldDrift, configure, start } from "./configure";
+import { measured } from "./files";
 import { find, findRegistered, homeOf, type Plan, type Seen } from "./find";
+import { onEsxi } from "./identity";
 import { locked } from "./lock";
+import { markedVms } from "./marked";
 import { readMark, writeMark } from "./marks";
 import { setPower, shutDown } from "./power";
 import { preflight } from "./preflight";
 import { removeVm } from "./remove";
 import { parseGuestAddresses } from "./vim-output";
+import { filesOf, rootGenerations, vmCandidates } from "./vm-files";
 
 /** The machine lifecycle's hands on ESXi: `vim-cmd`, `vmkfstools` and files, since the free API is read-only. */
 export const driver: Driver<EsxiPlacement, EsxiAttachment, Seen> = {
@@ -20,6 +24,13 @@ export const driver: Driver<EsxiPlacement, EsxiAttachment, Seen> = {
   guestAgent: "open-vm-tools",
   locked,
   build,
+  marked: markedVms,
+  rootGenerations,
+  erasures: async (context, plan, seen, occasion) =>
+    measured(
+      context,
+      await vmCandidates(context, filesOf(plan, seen), seen, occasion === "rebuild" ? plan.mark.generation : undefined),
+    ),
   addresses,
   explainSilence,
   drift: (plan, seen) => [
@@ -33,6 +44,8 @@ export const driver: Driver<EsxiPlacement, EsxiAttachment, Seen> = {
   configure: (context, plan, seen) => context.step(`configure ${plan.vmName}`, () => configure(context, plan, seen)),
   mark: (context, plan, seen) =>
     context.step(`mark ${plan.vmName}`, () => writeMark(context, markFileOf(seen.file), plan.mark)),
+  confirm: (context, plan) =>
+    context.step(`mark ${plan.vmName}`, () => writeMark(context, markFileOf(homeOf(plan)), plan.mark)),
   start: (context, seen) => context.step(`start ${seen.vmName}`, () => start(context, seen)),
 
   stop: (context, { id, vmName }, how) =>
@@ -42,13 +55,13 @@ export const driver: Driver<EsxiPlacement, EsxiAttachment, Seen> = {
 
   remove: (context, plan, seen) =>
     context.step(`remove ${plan.vmName}`, async () => {
-      const file = seen?.file ?? homeOf(plan);
-      const mark = seen?.mark ?? (await readMark(context, markFileOf(file)));
-      if (!mark || mark.deployment === plan.mark.deployment) await removeVm(context, file, seen);
+      const vm = filesOf(plan, seen);
+      const mark = seen?.mark ?? (await readMark(context, markFileOf(vm.file)));
+      if (!mark || mark.deployment === plan.mark.deployment) await removeVm(context, vm, seen);
     }),
 };
 
-export const virtualMachine = machineResource(driver);
+export const virtualMachine = onEsxi(machineResource(driver));
 
 async function guestReport(context: Context, plan: Plan): Promise<string> {
   const vm = await findRegistered(context, plan);

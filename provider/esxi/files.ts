@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { Readable } from "node:stream";
+import type { Candidate } from "../../core/erasing";
 import { onDatastore, splitPath } from "../../core/esxi/paths";
 import { script } from "../../core/quoting";
 import type { Context } from "../plugin/context";
@@ -9,6 +10,7 @@ const ABSENT = 44;
 /** A file is absent only if its datastore can be read: one that has dropped out hides all of its files. */
 const IF_PRESENT = `[ -e "$1" ] || { ls "$2" >/dev/null && exit ${ABSENT}; exit 1; }`;
 
+/* eslint-disable no-restricted-syntax -- They remove only their own draft. */
 /** A lost connection looks like the end of the input, so the size is checked before the file takes its name. */
 const WRITE = `umask 077
 mkdir -p "$3" && cat >"$1.part" && [ "$(stat -c %s "$1.part")" = "$2" ] && mv -f "$1.part" "$1" && exit
@@ -19,11 +21,7 @@ echo "could not write all of $1" >&2; exit 1`;
 const WRITE_SMALL = `umask 077
 mkdir -p "$3" && printf %s "$2" >"$1.part" && mv -f "$1.part" "$1" && exit
 rm -f "$1.part"; rmdir "$3" 2>/dev/null; exit 1`;
-
-const REMOVE = `[ -e "$1" ] || exit 0
-cd "$1" || exit; folder=$1; shift
-for file; do rm -f "./$file" || exit; done
-cd / && rmdir "$folder" 2>/dev/null; exit 0`;
+/* eslint-enable no-restricted-syntax */
 
 async function ifPresent(context: Context, path: string, command: string): Promise<string | undefined> {
   const result = await context.host.run(
@@ -57,7 +55,13 @@ export async function writeSmallFile(context: Context, path: string, text: strin
   await context.host.output(script(WRITE_SMALL, path, text, posix.dirname(path)));
 }
 
-/** Removes these files of a folder in order, and the folder if nothing else is in it. */
-export async function removeFiles(context: Context, folder: string, names: readonly string[]): Promise<void> {
-  if (names.length > 0) await context.host.output(script(REMOVE, folder, ...names));
+/** The room that these files take. */
+export async function bytesIn(context: Context, files: readonly string[]): Promise<number> {
+  const listing = files.length > 0 ? await context.host.output(["du", "-k", ...files]) : "";
+  return [...listing.matchAll(/^\d+/gm)].reduce((sum, [count]) => sum + Number(count), 0) * 1024;
+}
+
+/** Adds their sizes, which only a plan needs. */
+export function measured(context: Context, candidates: readonly Candidate[]): Promise<Candidate[]> {
+  return Promise.all(candidates.map(async (each) => ({ ...each, bytes: await bytesIn(context, each.files) })));
 }

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { UserError } from "../../core/errors";
-import { disksOf, nicsOf, uuidOf } from "../../core/esxi/devices";
-import { cpusOf, isDataDisk, memoryOf } from "../../core/esxi/hardware";
-import { machineFile, markFileOf, onDatastore } from "../../core/esxi/paths";
+import { bootDiskOf, disksOf, nicsOf, uuidOf, type VmxDisk } from "../../core/esxi/devices";
+import { cpusOf, isDataDisk, isSameDisk, memoryOf } from "../../core/esxi/hardware";
+import { dataDiskWwn, machineFile, markFileOf, onDatastore, rootDiskOf, withoutSnapshot } from "../../core/esxi/paths";
 import { Vmx } from "../../core/esxi/vmx";
 import type { EsxiAttachment, EsxiPlacement } from "../../core/resources/esxi";
 import type { SeenVm, VmPlan } from "../machines/driver";
@@ -21,8 +21,10 @@ export interface Seen extends SeenVm {
   readonly id: number | undefined;
   readonly file: string;
   readonly vmx: Vmx;
+  /** Every hard disk whose descriptor is there. `file` is how the VMX names it. */
+  readonly disks: readonly (Disk & { readonly file: string })[];
+  /** The one that grows with `disk`. */
   readonly root: Disk | undefined;
-  readonly dataDisks: readonly Disk[];
 }
 
 const STATES = { on: "running", off: "off", suspended: "paused" } as const;
@@ -62,20 +64,27 @@ export async function inspect(context: Context, file: string, registered?: Regis
   const text = await readFile(context, file);
   if (text === undefined) return undefined;
   const vmx = Vmx.parse(text, file);
-  const paths = disksOf(vmx).map((disk) => posix.resolve(posix.dirname(file), disk.file));
-  const rootPath = paths.find((path) => !isDataDisk(path));
-  const [mark, order, root, dataDisks] = await Promise.all([
+  const pathOf = (disk: VmxDisk): string => posix.resolve(posix.dirname(file), disk.file);
+  const [mark, order, read] = await Promise.all([
     readMark(context, markFileOf(file)),
     registered && autostartOrder(context),
-    rootPath === undefined ? undefined : readDisk(context, rootPath),
-    Promise.all(paths.filter(isDataDisk).map((path) => readDisk(context, path))),
+    Promise.all(disksOf(vmx).map((disk) => readDisk(context, pathOf(disk)))),
   ]);
+  const disks = disksOf(vmx).flatMap((disk, index) => (read[index] ? { ...read[index], file: disk.file } : []));
+  const boot = bootDiskOf(vmx);
+  const rootPath = withoutSnapshot(mark?.root ?? rootDiskOf(file, mark?.generation ?? 0));
+  const root =
+    disks.find(({ path }) => posix.basename(withoutSnapshot(path)) === posix.basename(rootPath)) ??
+    disks.find((disk) => disk.file === boot?.file && !isDataDisk(disk.path));
+  const rootIsGone = disksOf(vmx).some((disk, index) => !read[index] && pathOf(disk) === rootPath) && !mark?.adopted;
   return {
     id: registered?.id,
     file,
     vmx,
     root,
-    dataDisks: dataDisks.filter((disk) => disk !== undefined),
+    disks,
+    diskCount: disksOf(vmx).length,
+    bootDisk: boot && !isDataDisk(pathOf(boot)) ? pathOf(boot) : undefined,
     vmName: registered?.name ?? vmx.get("displayName") ?? "",
     uuid: uuidOf(vmx) ?? "",
     mark,
@@ -84,6 +93,19 @@ export async function inspect(context: Context, file: string, registered?: Regis
     memoryMiB: memoryOf(vmx),
     autostart: registered !== undefined && order?.has(registered.id) === true,
     macs: nicsOf(vmx).map(({ mac }) => mac),
-    unfinished: mark !== undefined && mark.generation === undefined,
+    unfinished: mark !== undefined && (mark.generation === undefined || rootIsGone),
   };
+}
+
+/** The VM's data disk that was made at `path`: by its folder, or after a move by its WWN. */
+export function attachedDisk(seen: Seen | undefined, path: string): Seen["disks"][number] | undefined {
+  const wwn = dataDiskWwn(posix.basename(path));
+  return seen?.disks.find((disk) => isSameDisk(disk.path, path)) ?? seen?.disks.find((disk) => disk.wwn === wwn);
+}
+
+/** The plan, with each data disk named as the VMX names it now. */
+export function asAttached(plan: Plan, seen: Seen | undefined): Plan {
+  const fileOf = (path: string): string => attachedDisk(seen, path)?.file ?? path;
+  const dataDisks = plan.dataDisks.map((disk) => ({ ...disk, path: fileOf(disk.path) }));
+  return { ...plan, dataDisks, retired: plan.retired?.map(fileOf) };
 }

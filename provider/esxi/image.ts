@@ -8,16 +8,20 @@ import { digestOf } from "../../core/names";
 import type { EsxiImageInputs, EsxiImageOutputs } from "../../core/resources/esxi";
 import { formatBytes } from "../../core/sizes";
 import { Limiter } from "../concurrency";
+import { eraseFiles, removeFiles } from "../erasing/esxi";
+import { clear } from "../erasing/gate";
 import { obtainImage } from "../images/obtain";
 import { cacheDir } from "../local/cache";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { requireSpace } from "./datastores";
-import { listFolder, removeFiles, upload, writeFile } from "./files";
+import { diskUsers } from "./disk-users";
+import { listFolder, upload, writeFile } from "./files";
+import { onEsxi } from "./identity";
 import type { PortableDisk } from "./image-file";
 import { locked } from "./lock";
 import { removeMarked, writeMark } from "./marks";
-import { copyDisk } from "./vmdk";
+import { copyDisk, discardCopy } from "./vmdk";
 
 const imageFiles = lazy<typeof import("./image-file")>(__filename, "./image-file");
 /** The upload, and the disk that it unpacks to, which is at least as large. */
@@ -26,7 +30,7 @@ const SPACE_FACTOR = 2;
 const turnsAt = memoize(() => new Limiter(1));
 
 /** An image on a datastore, stored once by digest. Each stack that uses it has a mark there; the last removes it. */
-export const baseImage: ResourceType<EsxiImageInputs, EsxiImageOutputs> = {
+const storedImage: ResourceType<EsxiImageInputs, EsxiImageOutputs> = {
   outputs: { path: "plain" },
   preview: ({ news: { datastore, image } }) => (datastore && image ? { path: pathOf({ datastore, image }) } : {}),
   create: provide,
@@ -41,12 +45,14 @@ export const baseImage: ResourceType<EsxiImageInputs, EsxiImageOutputs> = {
 
   async update(inputs, olds, attempt) {
     // Machines are full copies, so none needs the old contents.
-    if (pathOf(inputs) !== olds.path) await baseImage.delete(olds, attempt);
+    if (pathOf(inputs) !== olds.path) await storedImage.delete(olds, attempt);
     return provide(inputs, attempt);
   },
 
   delete: (olds, context) => locked(context, () => releaseImage(context, markOf(context, olds, olds.path))),
 };
+
+export const baseImage = onEsxi(storedImage);
 
 function pathOf({ datastore, image }: Pick<EsxiImageInputs, "datastore" | "image">): string {
   return onDatastore(datastore, imageFile(image.digest));
@@ -108,7 +114,7 @@ async function importDisk(context: Context, inputs: EsxiImageInputs, { file, fir
   await requireSpace(context, inputs.datastore, size * SPACE_FACTOR, "the image");
   context.progress(`upload ${formatBytes(size)}`);
   await upload(context, uploaded, createReadStream(file), size);
-  await copyDisk(context, uploaded, disk).finally(() => context.host.output(["rm", "-f", uploaded]));
+  await copyDisk(context, uploaded, disk).finally(() => discardCopy(context, uploaded));
   await writeFile(context, path, imageVmx(posix.basename(disk), firmware).render());
 }
 
@@ -116,10 +122,16 @@ async function importDisk(context: Context, inputs: EsxiImageInputs, { file, fir
 export function releaseImage(context: Context, markFile: string): Promise<void> {
   const { dir, base } = posix.parse(markFile);
   const work = async (): Promise<void> => {
-    const marks = (await listFolder(context, dir)).filter((name) => name.endsWith(MARK_SUFFIX));
+    const names = await listFolder(context, dir);
+    const marks = names.filter((name) => name.endsWith(MARK_SUFFIX));
     if (!marks.includes(base)) return;
     if (marks.length > 1) return removeFiles(context, dir, [base]);
+    const files = names.filter((name) => /^image.*\.vmdk$/.test(name)).map((name) => `${dir}/${name}`);
+    const users = (await diskUsers(context)).of(files, [`${dir}/image.vmx`]);
+    const cleared = clear(context, [{ label: "a base image", files, users }]);
+    if (cleared.length === 0) return removeFiles(context, dir, [base]);
     await removeFiles(context, dir, ["image.vmx"]);
+    await eraseFiles(context, cleared);
     await removeMarked(context, markFile, (name) => /^image[.-]/.test(name));
   };
   return turnsAt(`${context.config.name} ${dir}/image.vmx`).run(() => context.step("remove the image", work));

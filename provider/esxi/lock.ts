@@ -9,15 +9,24 @@ const BUSY = 75;
 const WAIT_SECONDS = 1800;
 const HEARTBEAT_MS = 20_000;
 
-/** Holds the lock for as long as its input lives, so a plugin that is killed or cut off leaves none behind. */
-const HOLD = `if ! mkdir "$1" 2>/dev/null; then
-  [ -s "$1/pid" ] || sleep 1
-  kill -0 "$(cat "$1/pid" 2>/dev/null)" 2>/dev/null && exit ${BUSY}
-  rm -rf "$1"; mkdir "$1" || exit
-fi
-trap 'rm -rf "$1"' EXIT; trap exit HUP PIPE TERM
+/* eslint-disable no-restricted-syntax -- It removes only the lock. */
+/**
+ * Holds the lock for as long as its input lives, so a plugin that is killed or cut off leaves none behind. A run takes
+ * it by making a link named after the dead or missing holder, which only one run can do. It then reads the holder
+ * again, in case the lock had changed hands meanwhile.
+ */
+const HOLD = `mkdir -p "$1" || exit
+first=$(cat "$1/pid" 2>/dev/null); holder=$first
+while :; do
+  [ -n "$holder" ] && kill -0 "$holder" 2>/dev/null && exit ${BUSY}
+  ln -s $$ "$1/after.$holder" 2>/dev/null && break
+  holder=$(readlink "$1/after.$holder") || exit ${BUSY}
+done
+[ "$(cat "$1/pid" 2>/dev/null)" = "$first" ] || exit ${BUSY}
+trap 'mv "$1" "$1.$$" && rm -rf "$1.$$"' EXIT; trap exit HUP PIPE TERM
 echo $$ >"$1/pid"; echo held
 while read -t 120 beat; do :; done`;
+/* eslint-enable no-restricted-syntax */
 
 interface Hold {
   /** Lets go, and resolves when the host has. */

@@ -1,13 +1,14 @@
 import { posix } from "node:path";
 import { formatMark, type OwnerMark, parseMark } from "../../core/owner-mark";
+import { removeFiles } from "../erasing/esxi";
 import type { Context } from "../plugin/context";
-import { listFolder, readFile, removeFiles, writeSmallFile } from "./files";
+import { listFolder, readFile, writeSmallFile } from "./files";
 
 /** An owner mark in a file beside what it marks. A running VM may overwrite its VMX, but never this. */
 export interface FileMark extends OwnerMark {
   /** The stack's name for the host. Two of its hosts may be one server, and each sweeps only its own. */
   readonly host?: string;
-  /** Data disks only: made with `retain: false` and never changed since, so a sweep may erase it. */
+  /** Data disks only: not retained, so a sweep may erase it if it is blank or an unfinished VM has it. */
   readonly disposable?: boolean;
 }
 
@@ -32,5 +33,5 @@ export async function removeMarked(
   const strays = names.filter((name) => !ours.includes(name));
   await removeFiles(context, dir, [...ours, base]);
   if (strays.length > 0)
-    context.warn(`${dir} stays, since it holds files that Keelson did not make: ${strays.join(", ")}`);
+    context.warn(`${dir} stays, since it holds files that were not Keelson's to remove: ${strays.join(", ")}`);
 }

@@ -50,7 +50,7 @@ export function networkResource<Inputs extends EsxiNetworkInputs, Found>(
   };
 }
 
-/** With `sparing`, an object that a VM of that deployment still uses is left for the host's sweep. */
+/** With `sparing`, an object that a VM of that deployment still uses stays. The host's sweep tries again. */
 export function removeNetworkObject<Inputs, Found>(
   context: Context,
   kind: NetworkKind<Inputs, Found>,
@@ -61,9 +61,7 @@ export function removeNetworkObject<Inputs, Found>(
   return context.step(`remove the ${kind.noun} "${name}"`, async () => {
     const found = await kind.find(context, name);
     if (found && sparing !== undefined && (await kind.heldByOwnVm?.(context, found, sparing))) {
-      return context.warn(
-        `a VM of this stack is still on "${name}". Both are removed when the stack leaves this host.`,
-      );
+      return context.warn(`kept the ${kind.noun} "${name}": a VM that this stack made is still on it.`);
     }
     if (!found || (await kind.remove(context, found))) await removeMarked(context, markFile, () => false);
   });

@@ -7,6 +7,7 @@ import type { Context } from "../plugin/context";
 import { esxcli, type Flags, waitFor } from "./commands";
 import type { Row } from "./esxcli-output";
 import { readFile } from "./files";
+import { onEsxi } from "./identity";
 import { findMarked, ownVms } from "./marked";
 import { type ListedPortGroup, listPortGroups, listSwitches, STANDARD } from "./network-lists";
 import { type NetworkKind, networkResource } from "./network-object";
@@ -58,8 +59,7 @@ export const portGroupKind: NetworkKind<EsxiPortGroupInputs, ListedPortGroup> = 
     return { vswitch, vlan, security };
   },
 
-  async heldByOwnVm(context, { name, clients }, deploymentId) {
-    if (clients === 0) return false;
+  async heldByOwnVm(context, { name }, deploymentId) {
     const vms = ownVms(await findMarked(context, deploymentId));
     const texts = await Promise.all(vms.map(({ file }) => readFile(context, file)));
     return texts.some((text) => nicsOf(Vmx.parse(text ?? "")).some(({ portGroup }) => portGroup === name));
@@ -79,7 +79,7 @@ export const portGroupKind: NetworkKind<EsxiPortGroupInputs, ListedPortGroup> = 
   },
 };
 
-export const portGroup = networkResource(portGroupKind);
+export const portGroup = onEsxi(networkResource(portGroupKind));
 
 async function requireSwitch(context: Context, wanted: string): Promise<void> {
   const names = (await listSwitches(context)).map(({ name }) => name);

@@ -1,12 +1,18 @@
 import { UserError } from "../../core/errors";
+import { isDataDisk } from "../../core/esxi/hardware";
+import { rootDiskOf } from "../../core/esxi/paths";
 import { formatMiB, MIB } from "../../core/sizes";
+import { missingDisk } from "../machines/disk";
 import type { Context } from "../plugin/context";
 import { openBase, usedBytes } from "./base";
 import { disksToDetach, disksToGrow } from "./configure";
 import { requireSpace } from "./datastores";
-import type { Plan, Seen } from "./find";
+import { diskUsers } from "./disk-users";
+import { readFile } from "./files";
+import { attachedDisk, type Plan, type Seen } from "./find";
 import { listPortGroups } from "./network-lists";
-import { refuseSnapshots } from "./vmdk";
+import { filesOf } from "./vm-files";
+import { readDisk, refuseSnapshots } from "./vmdk";
 
 /** Refuses a plan that cannot work, before anything is stopped or erased. */
 export async function preflight(context: Context, plan: Plan, seen: Seen | undefined, base?: string): Promise<void> {
@@ -14,13 +20,32 @@ export async function preflight(context: Context, plan: Plan, seen: Seen | undef
     requirePortGroups(context, plan),
     base === undefined ? undefined : requireRoomToClone(context, plan, base),
   ]);
+  await checkAttachments(context, plan, seen);
   if (!seen) return;
-  if (base !== undefined) return refuseSnapshots(seen.dataDisks, "a rebuild would lose what they hold");
+  const dataDisks = seen.disks.filter(({ path }) => isDataDisk(path));
+  if (base !== undefined) return refuseSnapshots(dataDisks, "a rebuild would lose what they hold");
   refuseSnapshots(disksToDetach(plan, seen), "detaching it would lose what they hold");
   refuseSnapshots(
     disksToGrow(plan, seen).map(({ disk }) => disk),
     "growing it would break them",
   );
+}
+
+/** Refuses to give a VM a disk that is gone, that another VM has, or whose newer data lies in a snapshot. */
+async function checkAttachments(context: Context, plan: Plan, seen: Seen | undefined): Promise<void> {
+  const { file } = filesOf(plan, seen);
+  const root = rootDiskOf(file, plan.mark.generation ?? 0);
+  const data = plan.dataDisks.map(({ path }) => path).filter((path) => !attachedDisk(seen, path));
+  for (const path of data) if (!(await readDisk(context, path))) throw missingDisk(path);
+  const paths = [...data, ...(!seen && (await readFile(context, root)) !== undefined ? [root] : [])];
+  for (const path of paths) {
+    const user = (await diskUsers(context)).of([path], [file]).find(({ label }) => !label.startsWith("the link"));
+    if (!user) continue;
+    const way = user.id.endsWith(".vmx")
+      ? "Detach it there first"
+      : "That may hold newer data: copy it with `vmkfstools -i`, and then delete it";
+    throw new UserError(`${path} is used by ${user.label}. ${way}`);
+  }
 }
 
 async function requirePortGroups(context: Context, { nics }: Plan): Promise<void> {

@@ -1,26 +1,43 @@
-import type { EsxiHostInputs, EsxiPlacement } from "../../core/resources/esxi";
+import type { EsxiHostInputs, EsxiHostOutputs } from "../../core/resources/esxi";
 import type { Context } from "../plugin/context";
-import type { ResourceType } from "../plugin/resource";
 import { datastore } from "./datastores";
+import { measured } from "./files";
+import { onEsxi } from "./identity";
 import { locked } from "./lock";
-import { sweep } from "./sweep";
+import { Leftovers } from "./sweep";
 
 /** A stack's foothold on a host. All else there depends on it, so it goes last and sweeps up what the state forgot. */
-export const server: ResourceType<EsxiHostInputs, EsxiPlacement> = {
-  outputs: { datastore: "plain" },
+export const server = onEsxi<EsxiHostInputs, EsxiHostOutputs>({
+  outputs: { datastore: "plain", formerNames: "plain" },
   preview: ({ news }, olds) => (olds && news.datastoreName === olds.datastoreName ? olds : {}),
-  create: locate,
-  update: (inputs, _olds, attempt) => locate(inputs, attempt),
+  create: (inputs, attempt) => locate(inputs, attempt),
+  update: (inputs, olds, attempt) => locate(inputs, attempt, olds.formerNames),
 
   async read(olds, context) {
     await context.step("find the datastore", () => datastore(context, olds.datastore));
     return {};
   },
 
-  delete: (olds, context) => locked(context, () => sweep(context, olds.deploymentId)),
-};
+  delete: (olds, context) => locked(context, async () => (await leftovers(olds, context)).sweep()),
+  erasures: async (olds, context, news) =>
+    news ? [] : measured(context, await (await leftovers(olds, context)).candidates()),
+});
 
-async function locate({ datastoreName }: EsxiHostInputs, context: Context): Promise<EsxiPlacement> {
+function leftovers(
+  { deploymentId, formerNames = [] }: EsxiHostInputs & EsxiHostOutputs,
+  context: Context,
+): Promise<Leftovers> {
+  return Leftovers.find(context, deploymentId, formerNames);
+}
+
+async function locate(
+  { datastoreName, renamedFrom }: EsxiHostInputs,
+  context: Context,
+  formerNames?: readonly string[],
+): Promise<EsxiHostOutputs> {
   const { uuid } = await context.step("find the datastore", () => datastore(context, datastoreName));
-  return { datastore: uuid };
+  return {
+    datastore: uuid,
+    formerNames: renamedFrom ? [...new Set([...(formerNames ?? []), renamedFrom])] : formerNames,
+  };
 }

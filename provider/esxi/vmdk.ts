@@ -2,9 +2,12 @@ import { posix } from "node:path";
 import { UserError } from "../../core/errors";
 import { stemOf } from "../../core/esxi/paths";
 import { formatMiB, MIB } from "../../core/sizes";
+import { eraseFiles } from "../erasing/esxi";
+import { clear } from "../erasing/gate";
 import type { Context } from "../plugin/context";
 import { vmkfstools } from "./commands";
-import { listFolder, readFile } from "./files";
+import { diskUsers } from "./disk-users";
+import { bytesIn, listFolder, readFile } from "./files";
 
 const SECTOR_BYTES = 512;
 
@@ -14,6 +17,8 @@ export interface Disk {
   readonly text: string;
   readonly sizeMiB: number;
   readonly thin: boolean;
+  /** As 32 hex digits. */
+  readonly wwn: string | undefined;
   /** It is a delta on top of a snapshot. */
   readonly hasParent: boolean;
 }
@@ -28,6 +33,7 @@ export async function readDisk(context: Context, path: string): Promise<Disk | u
     text,
     sizeMiB: (sectors * SECTOR_BYTES) / MIB,
     thin: /^ddb\.thinProvisioned\s*=\s*"1"/m.test(text),
+    wwn: /^ddb\.uuid\s*=\s*"(.*)"/m.exec(text)?.[1]?.replace(/[ -]/g, "").toLowerCase(),
     hasParent: /^parentFileNameHint\s*=/m.test(text),
   };
 }
@@ -40,20 +46,40 @@ export function isPartOf(disk: string, name: string): boolean {
   );
 }
 
-/** Removes a disk's files, even those of a copy that stopped before it wrote its descriptor. */
-export async function eraseDisk(context: Context, disk: string): Promise<void> {
+/** The paths of a disk's files, even those of a copy that stopped before it wrote its descriptor. */
+export async function partsOf(context: Context, disk: string): Promise<string[]> {
   const folder = posix.dirname(disk);
-  const parts = (await listFolder(context, folder)).filter((name) => isPartOf(disk, name));
-  if (parts.length > 0) await context.host.output(["rm", "-f", ...parts.map((name) => `${folder}/${name}`)]);
+  return (await listFolder(context, folder)).filter((name) => isPartOf(disk, name)).map((name) => `${folder}/${name}`);
+}
+
+/** Whether nothing was ever written to a thin disk of these files. */
+export async function isBlank(context: Context, parts: readonly string[]): Promise<boolean> {
+  return (
+    (await bytesIn(
+      context,
+      parts.filter((part) => /-(flat|delta|sesparse)\.vmdk$/.test(part)),
+    )) === 0
+  );
+}
+
+/** Removes a copy or upload that was never put to use. */
+export async function discardCopy(context: Context, disk: string): Promise<void> {
+  const files = await partsOf(context, disk);
+  if (files.length === 0) return;
+  // A build that was cut off may have written the VMX beside it already.
+  const users = (await diskUsers(context)).of(files, [`${stemOf(disk).replace(/-root-\d+$/, "")}.vmx`]);
+  const cleared = clear(context, [{ label: "an unfinished copy", files, users }]);
+  if (cleared.length === 0) throw new UserError(`${disk} is in the way. Move it elsewhere`);
+  await eraseFiles(context, cleared);
 }
 
 /** Makes a thin copy. One that fails is removed, so that it does not keep the datastore full. */
 export async function copyDisk(context: Context, source: string, target: string): Promise<void> {
-  await eraseDisk(context, target);
+  await discardCopy(context, target);
   try {
     await vmkfstools(context, "-i", source, target, "-d", "thin");
   } catch (error) {
-    await eraseDisk(context, target).catch(() => undefined);
+    await discardCopy(context, target).catch(() => undefined);
     throw error;
   }
 }

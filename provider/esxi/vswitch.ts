@@ -4,6 +4,7 @@ import { sameValue } from "../../core/objects";
 import type { EsxiSwitchInputs } from "../../core/resources/esxi";
 import type { Context } from "../plugin/context";
 import { esxcli, type Flags } from "./commands";
+import { onEsxi } from "./identity";
 import { type ListedSwitch, listSwitches, STANDARD } from "./network-lists";
 import { type NetworkKind, networkResource } from "./network-object";
 
@@ -49,7 +50,7 @@ export const switchKind: NetworkKind<EsxiSwitchInputs, ListedSwitch> = {
   },
 };
 
-export const virtualSwitch = networkResource(switchKind);
+export const virtualSwitch = onEsxi(networkResource(switchKind));
 
 async function requireFree(context: Context, wanted: readonly string[]): Promise<void> {
   for (const { name, uplinks } of await listSwitches(context)) {

@@ -13,6 +13,7 @@ import type { Member } from "./member";
 const http = lazy<typeof import("../http")>(__filename, "../http");
 
 const LOCK_SECTION = "k0s";
+// eslint-disable-next-line no-restricted-syntax -- It removes only its own upload.
 const RECEIVE = String.raw`set -e; mkdir -p "$(dirname "$1")"; cat > "$1"
 if [ "sha256:$(sha256sum < "$1" | cut -c1-64)" != "$2" ]; then
   rm -f "$1"; echo "the copy does not have the digest $2" >&2; exit 1

@@ -26,6 +26,7 @@ import type { K0sMark, Survey } from "./survey";
 const NEXT_CONFIG = `${K0S_CONFIG}.next`;
 const BUNDLE = `${K0S_DATA}/images/keelson-bundle.tar`;
 const NEXT_BUNDLE = `${K0S_DATA}/keelson-bundle.next`;
+/* eslint-disable no-restricted-syntax -- It removes only k0s's program and settings. */
 /**
  * k0s writes containerd.toml, and `k0s reset` leaves it. One without k0s's own first line is the user's.
  * The mark goes last, so that an interrupted delete can be repeated.
@@ -36,6 +37,7 @@ cd ${K0S_FOLDER} 2>/dev/null || exit 0
 if grep -qsx '# k0s_managed=true' containerd.toml; then rm containerd.toml; fi
 for file; do rm -f -- "$file.new" "$file"; done
 cd /; rmdir ${K0S_FOLDER}/containerd.d ${K0S_FOLDER} 2>/dev/null || true`;
+/* eslint-enable no-restricted-syntax */
 const KEEP_THEIRS = '[ ! -e "$1" ] || [ -e "$1.before-keelson" ] || cp -p "$1" "$1.before-keelson"';
 
 /** What is on a member, ready to take effect. */
@@ -147,6 +149,7 @@ export async function syncBundle(
   const bundle = inputs.workloads ? forArchitecture(inputs.bundle, seen.architecture) : undefined;
   if (bundle === mark.bundle) return mark;
   return member.context.step(`copy the image bundle to ${member.name}`, async () => {
+    // eslint-disable-next-line no-restricted-syntax -- The bundle is our own upload.
     if (bundle === undefined) await member.run(["rm", "-f", BUNDLE]);
     else {
       await upload(member, await localCopy(member.context, inputs, bundle), NEXT_BUNDLE, bundle, "644");

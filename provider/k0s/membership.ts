@@ -33,6 +33,10 @@ export const k0sMembership: ResourceType<K0sMembershipInputs, K0sMembershipOutpu
   diff: ({ news }) => ({ ignores: [...NO_CHANGE, ...(news.restore ? [] : (["restore"] as const))] }),
   preview: () => ({}),
   create: (inputs, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, undefined, context)),
+  async recover(inputs, context) {
+    const members = [...inputs.controllers, ...inputs.workers].map((facts) => new Member(context, inputs, facts));
+    return { roster: (await surveyAll(members)).map((sighting) => entryFor(sighting, [])), ready: false };
+  },
   read: async () => ({}),
   update: (inputs, olds, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, olds, context)),
   delete: (olds, context) =>

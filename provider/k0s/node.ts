@@ -13,6 +13,7 @@ import { uninstall } from "./install";
 import { Join } from "./join";
 import { ownNode } from "./kube-nodes";
 import { Member } from "./member";
+import { recoverNode } from "./recover";
 
 type State = K0sNodeInputs & K0sNodeOutputs;
 
@@ -55,6 +56,8 @@ export const k0sNode: ResourceType<K0sNodeInputs, K0sNodeOutputs> = {
     const sameMember = (["clusterId", "incarnation", "running"] as const).every((key) => olds[key] === inputs[key]);
     return olds.ready && sameMember && !inputs.restore ? olds : converge(inputs, olds, attempt);
   },
+
+  recover: (inputs, context) => context.step(`look at k0s on ${inputs.machine}`, () => recoverNode(inputs, context)),
 
   async read(olds, context) {
     if (!olds.running) return {};

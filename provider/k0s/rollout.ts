@@ -42,6 +42,7 @@ export const k0sRollout: ResourceType<K0sRolloutInputs, K0sRolloutOutputs> = {
   preview: ({ news }) => ({ installedVersion: news.version }),
   create: (inputs, attempt) => converge(inputs, { installedVersion: "", apiServer: "" }, attempt),
   update: converge,
+  recover: async () => ({ installedVersion: "", apiServer: "", ready: false }),
 
   async read(olds, context) {
     const member = Member.of(context, olds);

@@ -45,3 +45,15 @@ export function ownerOf(metadata: Metadata | undefined): OwnerMark | undefined {
 export function namespacePath(namespace: string, ...parts: string[]): string {
   return `/api/v1/namespaces/${[namespace, ...parts].map(encodeURIComponent).join("/")}`;
 }
+
+/** Whether a mark is this deployment's. A recovery that found no id on a hypervisor goes by the stack's name. */
+export function isOwnMark(
+  { project, stack, memory: { recovery } }: Context,
+  mark: OwnerMark | undefined,
+  deployment: string,
+): boolean {
+  if (mark?.deployment === deployment) return true;
+  return (
+    recovery !== undefined && recovery.deploymentId === undefined && mark?.project === project && mark.stack === stack
+  );
+}

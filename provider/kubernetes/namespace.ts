@@ -4,7 +4,7 @@ import type { NamespaceInputs, NamespaceOutputs } from "../../core/resources/kub
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { ignoreStatus, type Metadata } from "./client";
-import { clientOf, namespacePath, ownerAnnotation, ownerOf, unlessGone } from "./cluster";
+import { clientOf, isOwnMark, namespacePath, ownerAnnotation, ownerOf, unlessGone } from "./cluster";
 import { HeldUp, pollWithCauses } from "./commentary";
 
 const DELETION_SECONDS = 300;
@@ -56,7 +56,7 @@ async function ensure(
     const created = await client.request("POST", "/api/v1/namespaces", object).catch(ignoreStatus(409));
     return created ? { created: true } : ensure(inputs, olds, attempt);
   }
-  if (ownerOf(found)?.deployment !== deployment) {
+  if (!isOwnMark(attempt, ownerOf(found), deployment)) {
     const missing = missingLabels(inputs, found).join(" ");
     const advice = `If its pods are refused, run: kubectl label --overwrite namespace ${name} ${missing}`;
     if (missing)

@@ -2,7 +2,7 @@ import { UserError } from "../../core/errors";
 import { describeOwner } from "../../core/owner-mark";
 import type { ReleaseClaimInputs, ReleaseClaimOutputs, ReleaseName } from "../../core/resources/kubernetes";
 import type { Attempt, ResourceType } from "../plugin/resource";
-import { clientOf, namespacePath, ownerAnnotation, ownerOf, unlessGone } from "./cluster";
+import { clientOf, isOwnMark, namespacePath, ownerAnnotation, ownerOf, unlessGone } from "./cluster";
 import { upgradeDefinitions } from "./definitions";
 import { handBack, lastRevision } from "./helm-record";
 
@@ -55,8 +55,9 @@ async function claim(
   const { name, namespace, deployment, adopt } = inputs;
   const client = clientOf(attempt);
   const owner = ownerOf((await client.get(markerPath(inputs)))?.metadata);
-  if (owner?.deployment !== deployment) {
-    const mayTake = adopt || (claimedBefore && !owner);
+  // A marker that says that Pulumi has recorded the release is wrong once the state is lost.
+  if (owner?.deployment !== deployment || attempt.memory.recovery) {
+    const mayTake = adopt || isOwnMark(attempt, owner, deployment) || (claimedBefore && !owner);
     if (!mayTake && (await lastRevision(client, inputs))) {
       throw new UserError(
         `The Helm release ${name} already exists in namespace ${namespace}, and ${describeOwner(owner)}. ` +

@@ -5,13 +5,16 @@ import { baseVolume, claimVolume, partialMarker } from "../../core/libvirt/volum
 import { digestOf } from "../../core/names";
 import type { BaseImageInputs, BaseImageOutputs } from "../../core/resources/kvm";
 import { formatBytes } from "../../core/sizes";
+import { clear } from "../erasing/gate";
+import { noteDeletions, volumeDeletions } from "../erasing/kvm";
 import { requireKvmImage } from "../images/inspect";
 import type { Context } from "../plugin/context";
 import type { Attempt } from "../plugin/resource";
 import { locked } from "./lock";
 import { claimsAmong, Pool, sharedStorage } from "./pool";
 import { onPool } from "./pool-claim";
-import { collectBases } from "./sweep";
+import { surveyStorage } from "./survey-storage";
+import { baseCandidate, collectBases } from "./sweep";
 import { Virsh } from "./virsh";
 
 const images = lazy<typeof import("../images/obtain")>(__filename, "../images/obtain");
@@ -86,14 +89,16 @@ async function upload(
   const virsh = new Virsh(attempt);
   const marker = partialMarker(base);
   const bytes = await requireKvmImage(file);
-  if (volumes.includes(base)) await virsh.sequence([pool.deletions([base])]);
-  else pool.requireSpace(bytes);
+  if (volumes.includes(base)) {
+    const torn = baseCandidate(await surveyStorage(attempt), pool.pathOf(base));
+    await virsh.sequence([volumeDeletions(clear(attempt, [torn]))]);
+  } else pool.requireSpace(bytes);
 
   attempt.checkpoint();
   const begin = { commands: volumes.includes(marker) ? [] : [pool.createEmpty(marker)] };
   await virsh.sequence([begin, pool.upload(base)], { stdin: Readable.from(reporting(file, bytes, attempt)) });
   // Only now: if this computer vanishes mid-way, the host takes the end of the input for the end of the file.
-  await virsh.sequence([pool.deletions([marker])]);
+  await virsh.sequence([noteDeletions(pool, [marker])]);
   await Pool.open(attempt, pool.facts.folder, true);
 }
 
@@ -112,11 +117,17 @@ async function* reporting(file: string, bytes: number, context: Context): AsyncG
 
 /** Gives up this image's claims, and deletes the bases that nothing needs any more. */
 async function dropClaims(context: Context, pool: Pool, inputs: BaseImageInputs, except?: string): Promise<void> {
+  const holders = [inputs.host, context.config.renamedFrom ?? inputs.host].map((host) => holderOf({ ...inputs, host }));
   const mine = claimsAmong(await pool.volumes()).filter(
     ({ deployment, kind, holder, volume }) =>
-      deployment === inputs.deploymentId && kind === "base" && holder === holderOf(inputs) && volume !== except,
+      deployment === inputs.deploymentId && kind === "base" && holders.includes(holder) && volume !== except,
   );
   if (except && mine.length === 0) return;
-  await new Virsh(context).sequence([pool.deletions(mine.map(({ volume }) => volume))]);
+  await new Virsh(context).sequence([
+    noteDeletions(
+      pool,
+      mine.map(({ volume }) => volume),
+    ),
+  ]);
   await collectBases(context, pool);
 }

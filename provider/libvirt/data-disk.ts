@@ -1,78 +1,111 @@
-import { basename } from "node:path/posix";
+import { basename, dirname } from "node:path/posix";
+import { type Candidate, judgeErasure } from "../../core/erasing";
 import { UserError } from "../../core/errors";
-import { markOf } from "../../core/libvirt/mark";
+import { isDataDiskAt } from "../../core/libvirt/hardware";
+import type { Storage, StoredDomain } from "../../core/libvirt/storage";
 import { claimVolume, dataVolume, diskSerial } from "../../core/libvirt/volumes";
 import type { KvmPlacement } from "../../core/resources/kvm";
-import type { DiskInputs } from "../../core/resources/machine";
+import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { MIB } from "../../core/sizes";
-import { type DiskDriver, diskResource } from "../machines/disk";
+import { clear } from "../erasing/gate";
+import { noteDeletions, volumeDeletions } from "../erasing/kvm";
+import { dataDiskCandidate, type DiskDriver, diskResource } from "../machines/disk";
 import type { Context } from "../plugin/context";
-import { allDomains, usesPath } from "./domains";
 import { locked } from "./lock";
 import { Pool } from "./pool";
 import { onPool } from "./pool-claim";
+import { surveyStorage } from "./survey-storage";
 import { Virsh } from "./virsh";
 
 type Inputs = DiskInputs<KvmPlacement>;
 
 /** Lets the pool's sweep delete a disk that a killed run never recorded. Without it, a disk is retained. */
-function discardClaim({ deploymentId }: Inputs, volume: string): string {
-  return claimVolume({ deployment: deploymentId, kind: "discard", subject: volume, holder: "0" });
+function discardClaim({ deploymentId }: Inputs, path: string): string {
+  return claimVolume({ deployment: deploymentId, kind: "discard", subject: basename(path), holder: "0" });
 }
 
-/** Throws if a VM other than the disk's own machine has it attached. */
-async function refuseIfShared(context: Context, inputs: Inputs, path: string): Promise<void> {
-  const users = (await allDomains(new Virsh(context))).filter((domain) => usesPath(domain, path));
-  const other = users.find(({ definition }) => {
-    const mark = markOf(definition);
-    // After a lost state, the machine that is about to be adopted has the same name under another deployment.
-    return mark?.name !== inputs.machine || (mark.deployment !== inputs.deploymentId && inputs.adopt === undefined);
-  });
-  if (other) throw new UserError(`${path} is attached to the VM ${other.name}.`);
+/** After a lost state, the machine that is about to be adopted has the same name under another deployment. */
+function isOwnVm({ machine, deploymentId, adopt }: Inputs, { mark }: StoredDomain): boolean {
+  return mark?.name === machine && (mark.deployment === deploymentId || adopt !== undefined);
+}
+
+/** The VM of the disk's machine, if that has the disk, wherever its file now lies. */
+function holderOf(storage: Storage, inputs: Inputs, path: string): StoredDomain | undefined {
+  return storage.domains.find(
+    (domain) =>
+      isOwnVm(inputs, domain) && domain.disks.some((disk) => isDataDiskAt(disk, path) && storage.exists(disk.path)),
+  );
+}
+
+async function erasures(context: Context, inputs: Inputs, { path }: DiskOutputs): Promise<Candidate[]> {
+  const storage = await surveyStorage(context);
+  if (!storage.exists(path)) return [];
+  return [
+    { ...dataDiskCandidate(inputs, path), ...storage.factsOf([path]), holder: holderOf(storage, inputs, path)?.uuid },
+  ];
 }
 
 const driver: DiskDriver<KvmPlacement> = {
   locked,
+  erasures,
 
   locate({ deploymentId, machine, name, adopt, placement }) {
+    if (adopt?.includes("/") && dirname(adopt) !== placement.folder) {
+      throw new UserError(`${adopt} cannot be adopted where it is. Move it into ${placement.folder} first.`);
+    }
     const volume = adopt ? basename(adopt) : dataVolume(deploymentId, machine, name);
     return { path: `${placement.folder}/${volume}`, device: `/dev/disk/by-id/virtio-${diskSerial(volume)}` };
   },
 
-  ensure: (context, inputs, { path }) =>
-    context.step(`make the data disk ${inputs.name} of ${inputs.machine}`, async () => {
-      const pool = await Pool.open(context, inputs.placement.folder);
-      const [volume, volumes] = [basename(path), await pool.volumes()];
-      const exists = volumes.includes(volume);
-      if (inputs.adopt && !exists) throw new UserError(`there is no ${path} to adopt.`);
-      if (inputs.adopt && (await pool.describe([volume]))[0]?.format !== "qcow2") {
-        throw new UserError(`${path} is not a qcow2 disk.`);
-      }
-      if (exists) await refuseIfShared(context, inputs, path);
+  async namesInVm(context, inputs) {
+    const storage = await surveyStorage(context);
+    const disks = storage.domains.filter((domain) => isOwnVm(inputs, domain)).flatMap((domain) => domain.disks);
+    const names = disks.flatMap((disk) => storage.chainOf(disk)).map((path) => basename(path));
+    return names.filter((name) => name.endsWith(`.data-${inputs.name}.qcow2`));
+  },
 
-      const claim = discardClaim(inputs, volume);
-      const claimed = volumes.includes(claim);
-      await new Virsh(context).sequence([
-        inputs.retain ? pool.deletions(claimed ? [claim] : []) : { commands: claimed ? [] : [pool.createEmpty(claim)] },
-        ...(exists ? [] : [pool.createDisk(volume, inputs.sizeMiB * MIB)]),
-      ]);
-    }),
+  async find(context, inputs, { path }) {
+    const storage = await surveyStorage(context);
+    const attached = holderOf(storage, inputs, path) !== undefined;
+    if (attached) return { blank: false, attached };
+    if (!storage.exists(path)) return undefined;
+    const users = storage.usersOf([path], (domain) => isOwnVm(inputs, domain));
+    const other = users.find(({ id }) => !storage.exists(id));
+    if (other) throw new UserError(`${path} is used by ${other.label}. Detach it there first.`);
+    const pool = await Pool.open(context, inputs.placement.folder);
+    if (inputs.adopt && (await pool.describe([basename(path)]))[0]?.format !== "qcow2") {
+      throw new UserError(`${path} is not a qcow2 disk.`);
+    }
+    return { blank: storage.isBlank(path) && users.length === 0, attached };
+  },
 
-  exists: (context, { name, machine, placement }, { path }) =>
-    context.step(`read the data disk ${name} of ${machine}`, async () => {
-      const pool = await Pool.find(context, placement.folder);
-      // A pool that does not run cannot say, and a disk must never be forgotten on a guess.
-      return !pool?.facts.active || (await pool.volumes()).includes(basename(path));
-    }),
+  async ensure(context, inputs, { path }, seen) {
+    const pool = await Pool.open(context, inputs.placement.folder);
+    const claim = discardClaim(inputs, path);
+    const claimed = (await pool.volumes()).includes(claim);
+    await new Virsh(context).sequence([
+      inputs.retain
+        ? noteDeletions(pool, claimed ? [claim] : [])
+        : { commands: claimed ? [] : [pool.createEmpty(claim)] },
+      ...(seen ? [] : [pool.createDisk(basename(path), inputs.sizeMiB * MIB)]),
+    ]);
+  },
 
-  erase: (context, inputs, { path }) =>
-    context.step(`delete the data disk ${inputs.name} of ${inputs.machine}`, async () => {
-      const pool = await Pool.open(context, inputs.placement.folder);
-      const [volume, volumes] = [basename(path), await pool.volumes()];
-      if (volumes.includes(volume)) await refuseIfShared(context, { ...inputs, adopt: undefined }, path);
-      const doomed = [volume, discardClaim(inputs, volume)].filter((name) => volumes.includes(name));
-      await new Virsh(context).sequence(doomed.map((name) => pool.deletions([name])));
-    }),
+  async presence(context, inputs, { path }) {
+    const pool = await Pool.find(context, inputs.placement.folder);
+    // A pool that does not run cannot say.
+    if (!pool?.facts.active || (await pool.volumes()).includes(basename(path))) return "there";
+    return holderOf(await locked(context, () => surveyStorage(context)), inputs, path) ? "there" : "missing";
+  },
+
+  async erase(context, inputs, disk) {
+    const pool = await Pool.open(context, inputs.placement.folder);
+    const candidates = await erasures(context, inputs, disk);
+    // A killed run can leave the disk's own VM behind, unknown to the state. The claim lets the sweep remove both.
+    const held = candidates.some((each) => each.holder && "inUse" in judgeErasure(each, context.memory.declaration));
+    const claims = (await pool.volumes()).filter((volume) => !held && volume === discardClaim(inputs, disk.path));
+    await new Virsh(context).sequence([volumeDeletions(clear(context, candidates)), noteDeletions(pool, claims)]);
+  },
 };
 
 export const dataDisk = onPool(diskResource(driver));

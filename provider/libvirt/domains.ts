@@ -1,5 +1,11 @@
+import { basename } from "node:path/posix";
+import { disksOf } from "../../core/libvirt/hardware";
+import { markOf } from "../../core/libvirt/mark";
+import { machineOfVolume } from "../../core/libvirt/volumes";
 import { type Element, parseXml, select, textAt } from "../../core/xml";
-import { type Group, lines, relisting, type Virsh } from "./virsh";
+import type { MarkedVm } from "../machines/driver";
+import { perHost } from "../per-host";
+import { type Command, lines, relisting, Virsh } from "./virsh";
 
 export interface Domain {
   readonly name: string;
@@ -22,18 +28,20 @@ function domainOf(definition: Element): Domain {
   return { name, uuid, active: definition.hasAttribute("id"), definition };
 }
 
-export function usesPath({ definition }: Domain, path: string): boolean {
-  const sources = Array.from(definition.getElementsByTagName("source"));
-  const named = (volume: string | null): boolean => volume !== null && path.endsWith(`/${volume}`);
-  return sources.some((source) => source.getAttribute("file") === path || named(source.getAttribute("volume")));
-}
-
 export function usesNetwork({ definition }: Domain, network: string): boolean {
   return select(definition, "devices/interface/source").some((source) => source.getAttribute("network") === network);
 }
 
 /** Takes the firmware's variables and any saved state along, and never a disk. */
-export function removalOf({ uuid, active }: Pick<Domain, "uuid" | "active">): Group[] {
-  const undefine = ["undefine", uuid, "--nvram", "--managed-save", "--snapshots-metadata", "--checkpoints-metadata"];
-  return [{ commands: active ? [["destroy", uuid]] : [] }, { commands: [undefine] }];
+export function undefinition(uuid: string): Command {
+  return ["undefine", uuid, "--nvram", "--managed-save", "--snapshots-metadata", "--checkpoints-metadata"];
 }
+
+export const markedDomains = perHost(async (context): Promise<MarkedVm[]> =>
+  (await allDomains(new Virsh(context))).flatMap(({ name: vmName, uuid, definition }) => {
+    const mark = markOf(definition);
+    if (mark?.project !== context.project || mark.stack !== context.stack) return [];
+    const hostnames = disksOf(definition).flatMap(({ path = "" }) => machineOfVolume(basename(path))?.hostname ?? []);
+    return { mark, vmName, uuid, firstNames: [...hostnames, vmName.slice(mark.stack.length + 1)] };
+  }),
+);

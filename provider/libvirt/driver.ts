@@ -1,18 +1,20 @@
 import { stripVTControlCharacters } from "node:util";
 import { addressOf } from "../../core/addresses";
-import { disksOf, fitHardware, hardwareDrift } from "../../core/libvirt/hardware";
+import { fitHardware, hardwareDrift, retiredDisks } from "../../core/libvirt/hardware";
 import { MARK_NAMESPACE, MARK_PREFIX, setMark } from "../../core/libvirt/mark";
-import { machineVolumes } from "../../core/libvirt/volumes";
+import { machineOfVolume, machineVolumes } from "../../core/libvirt/volumes";
 import { formatMark } from "../../core/owner-mark";
 import type { KvmAttachment, KvmPlacement } from "../../core/resources/kvm";
-import { MIB } from "../../core/sizes";
 import { createXml, formatXml, tag } from "../../core/xml";
 import { poll } from "../concurrency";
 import type { Driver } from "../machines/driver";
 import { machineResource } from "../machines/machine";
 import type { Context } from "../plugin/context";
-import { buildDomain, type KvmPlan, preflight, removeDomain } from "./build-domain";
-import { findDomain, type SeenDomain } from "./inspect-domain";
+import { notesBeforeDetaching } from "./attachments";
+import { buildDomain, domainErasures, preflight, removeDomain } from "./build-domain";
+import { markedDomains } from "./domains";
+import { growth, undersized } from "./grow-disks";
+import { findDomain, type KvmPlan, ownVolumes, type SeenDomain } from "./inspect-domain";
 import { locked } from "./lock";
 import { Pool } from "./pool";
 import { onPool } from "./pool-claim";
@@ -28,8 +30,12 @@ export const driver: Driver<KvmPlacement, KvmAttachment, SeenDomain> = {
   locked,
 
   find: (context, vm) => context.step(`look for the VM ${vm.vmName}`, () => findDomain(context, vm)),
-  preflight: (context, plan, _seen, base) =>
-    context.step(`check the host for ${plan.mark.name}`, () => preflight(context, plan, base)),
+  preflight: (context, plan, seen, base) =>
+    context.step(`check the host for ${plan.mark.name}`, () => preflight(context, plan, seen, base)),
+  marked: markedDomains,
+  rootGenerations: async (context, plan) =>
+    ownVolumes(context, plan)?.flatMap((volume) => machineOfVolume(volume)?.generation ?? []),
+  erasures: domainErasures,
   build: (context, plan, ...rest) =>
     context.step(`create the VM ${plan.vmName}`, () => buildDomain(context, plan, ...rest)),
   remove: (context, plan, seen) =>
@@ -43,26 +49,24 @@ export const driver: Driver<KvmPlacement, KvmAttachment, SeenDomain> = {
   configure: (context, plan, seen) =>
     context.step(`change the VM ${plan.vmName}`, () => configure(context, plan, seen)),
 
-  mark: (context, { mark }, { vmName, uuid, live }) =>
+  mark: (context, plan, { vmName, uuid, live }) =>
     context.step(`mark the VM ${vmName}`, async () => {
-      const owner = formatXml(createXml(tag("owner", {}, formatMark(mark))));
-      const scope = ["--config", ...(live ? ["--live"] : [])];
-      await new Virsh(context).run([
-        "metadata",
-        uuid,
-        "--uri",
-        MARK_NAMESPACE,
-        "--key",
-        MARK_PREFIX,
-        "--set",
-        owner,
-        ...scope,
-      ]);
+      await new Virsh(context).run(marking({ ...plan, uuid }, live !== undefined));
+    }),
+  confirm: (context, plan) =>
+    context.step(`mark the VM ${plan.vmName}`, async () => {
+      const virsh = new Virsh(context);
+      // The guest may have powered itself off.
+      const done = plan.power === "on" && (await virsh.ask(marking(plan, true))) !== undefined;
+      if (!done) await virsh.run(marking(plan, false));
     }),
 
-  start: (context, { vmName, uuid, state }) =>
+  start: (context, { vmName, uuid, live, saved }) =>
     context.step(`start the VM ${vmName}`, async () => {
-      await new Virsh(context).run([state === "paused" ? "resume" : "start", uuid]);
+      const virsh = new Virsh(context);
+      await virsh.run([live ? "resume" : "start", uuid]);
+      // A guest that was paused when it was saved comes back paused.
+      if (saved) await virsh.ask(["resume", uuid]);
     }),
   stop: (context, seen, how) => context.step(`stop the VM ${seen.vmName}`, () => stop(context, seen, how)),
   addresses,
@@ -71,15 +75,10 @@ export const driver: Driver<KvmPlacement, KvmAttachment, SeenDomain> = {
 
 export const domain = onPool(machineResource(driver));
 
-/** The disks that are smaller than planned. One that someone has grown by hand is left alone. */
-function undersized(plan: KvmPlan, seen: SeenDomain): { key: "diskMiB" | "dataDisks"; grow: Command }[] {
-  return disksOf(seen.live ?? seen.definition).flatMap(({ role, path = "", pool, target }) => {
-    const wanted = role === "root" ? plan.diskMiB : plan.dataDisks.find((disk) => disk.path === path)?.sizeMiB;
-    if (wanted === undefined || wanted * MIB <= (seen.capacities.get(path) ?? Infinity)) return [];
-    const offline = ["vol-resize", "--vol", path, "--capacity", `${wanted}M`, ...(pool ? ["--pool", pool] : [])];
-    const grow = seen.live ? ["blockresize", seen.uuid, "--path", target, "--size", `${wanted}M`] : offline;
-    return [{ key: role === "root" ? "diskMiB" : "dataDisks", grow }];
-  });
+function marking({ uuid, mark }: KvmPlan, live: boolean): Command {
+  const owner = formatXml(createXml(tag("owner", {}, formatMark(mark))));
+  const scope = ["--config", ...(live ? ["--live"] : [])];
+  return ["metadata", uuid, "--uri", MARK_NAMESPACE, "--key", MARK_PREFIX, "--set", owner, ...scope];
 }
 
 async function configure(context: Context, plan: KvmPlan, seen: SeenDomain): Promise<void> {
@@ -88,22 +87,31 @@ async function configure(context: Context, plan: KvmPlan, seen: SeenDomain): Pro
   setMark(definition, plan.mark);
   const autostart =
     seen.autostart === plan.autostart ? [] : [["autostart", seen.uuid, ...(plan.autostart ? [] : ["--disable"])]];
-  const commands = [["define", INPUT], ...autostart, ...undersized(plan, seen).map(({ grow }) => grow)];
+  const leaving = retiredDisks(seen.definition, plan);
+  for (const { path } of leaving.filter(({ path = "" }) => !plan.retired?.includes(path))) {
+    context.warn(`kept ${path}, which holds the newest data of a data disk that leaves ${plan.mark.name}.`);
+  }
+  const commands = [["define", INPUT], ...autostart, ...(await growth(context, plan, seen))];
+  const notes = await notesBeforeDetaching(context, plan, leaving.length > 0 ? seen : undefined, ({ target }) =>
+    leaving.some((disk) => disk.target === target),
+  );
   // As input, since a definition can hold a console's password.
-  await new Virsh(context).sequence([{ commands }], { stdin: formatXml(definition) });
+  await new Virsh(context).sequence([notes, { commands }], { stdin: formatXml(definition) });
   if (seen.live) await driver.mark(context, plan, seen);
 }
 
-async function stop(context: Context, { uuid, state }: SeenDomain, how: "graceful" | "force"): Promise<void> {
+async function stop(context: Context, seen: SeenDomain, how: "graceful" | "force"): Promise<void> {
+  const { uuid, state, saved } = seen;
   const virsh = new Virsh(context);
   const isOff = async (): Promise<boolean> => !lines(await virsh.run(["list", "--uuid"])).includes(uuid);
   if (how === "force") {
+    if (saved) await virsh.run(["managedsave-remove", uuid]);
     // It may have stopped by itself meanwhile.
     return void (await virsh
       .run(["destroy", uuid])
       .catch(async (error: unknown) => (await isOff()) || Promise.reject(error)));
   }
-  if (state === "paused") await virsh.run(["resume", uuid]);
+  if (state === "paused") await driver.start(context, seen);
   // A guest that is still booting ignores the request, so it is repeated.
   await poll({ what: "the guest to shut down", timeoutSeconds: SHUTDOWN_SECONDS, signal: context.signal }, async () => {
     await virsh.ask(["shutdown", uuid]);

@@ -3,7 +3,7 @@ import { type DomainFacts, QEMU_ARCH } from "../../core/libvirt/domain";
 import { script } from "../../core/quoting";
 import type { Architecture } from "../../core/resources/image";
 import { attributeAt, parseXml, select, textAt } from "../../core/xml";
-import { perHost } from "./per-host";
+import { perHost } from "../per-host";
 import { lines, Virsh } from "./virsh";
 
 export interface HostFacts {
@@ -40,6 +40,11 @@ export const hostFacts = perHost(async (context): Promise<HostFacts> => {
     accelerators: { amd64: typesFor("amd64"), arm64: typesFor("arm64") },
   };
 });
+
+/** Empty on a system that has none, such as macOS. */
+export const serverId = perHost(async (context) =>
+  (await context.host.output(script("[ ! -e /etc/machine-id ] || cat /etc/machine-id"))).trim(),
+);
 
 /** The fastest way to run a guest that the host has and the user allows. */
 export function acceleratorFor(

@@ -1,16 +1,23 @@
 import { basename } from "node:path/posix";
+import { memoize } from "../../core/lazy";
 import { plugKeysOf } from "../../core/libvirt/devices";
-import { cpusOf, disksOf, type DomainDisk, memoryMiBOf } from "../../core/libvirt/hardware";
+import { bootDiskOf, cpusOf, disksOf, type DomainDisk, memoryMiBOf } from "../../core/libvirt/hardware";
 import { markOf } from "../../core/libvirt/mark";
-import type { KvmPlacement } from "../../core/resources/kvm";
+import { machineOfVolume } from "../../core/libvirt/volumes";
+import type { KvmAttachment, KvmPlacement } from "../../core/resources/kvm";
 import { type Element, parseXml, textAt } from "../../core/xml";
+import { SharedLook } from "../concurrency";
 import type { SeenVm, VmPlan } from "../machines/driver";
 import type { Context } from "../plugin/context";
-import { perHost } from "./per-host";
+import { perHost } from "../per-host";
 import { Pool } from "./pool";
 import { fieldOf, lines, Virsh } from "./virsh";
 
+export type KvmPlan = VmPlan<KvmPlacement, KvmAttachment>;
+
 export interface SeenDomain extends SeenVm {
+  /** Its memory lies in a file, from `virsh managedsave`. */
+  readonly saved: boolean;
   /** What the next start uses. */
   readonly definition: Element;
   /** What runs now. */
@@ -27,20 +34,8 @@ export interface Survey {
   readonly volumes: readonly string[] | undefined;
 }
 
-const queues = perHost(() => new Map<string, { running: Promise<unknown>; next?: Promise<Survey> }>());
+const looks = perHost(() => memoize(() => new SharedLook<Survey>()));
 const latest = new WeakMap<Context, Survey>();
-
-/** A survey that starts after this call. Machines that ask while one is under way share the next. */
-function survey(context: Context, folder: string): Promise<Survey> {
-  const queue = queues(context).get(folder) ?? { running: Promise.resolve() };
-  queues(context).set(folder, queue);
-  return (queue.next ??= queue.running.then(() => {
-    const started = takeSurvey(context, folder);
-    queue.next = undefined;
-    queue.running = started.catch(() => undefined);
-    return started;
-  }));
-}
 
 async function takeSurvey(context: Context, folder: string): Promise<Survey> {
   const found = await Pool.find(context, folder);
@@ -50,9 +45,12 @@ async function takeSurvey(context: Context, folder: string): Promise<Survey> {
   return { uuids: lines(uuids), names: lines(names), volumes: pool?.namesIn(volumes) };
 }
 
-/** The pool's volumes when this resource last looked for its domain. No one else makes or deletes its own. */
-export function volumesSeenBy(context: Context): readonly string[] {
-  return latest.get(context)?.volumes ?? [];
+/** The machine's volumes when this resource last looked for its domain. Nothing while the pool does not run. */
+export function ownVolumes(context: Context, { mark, hostname }: KvmPlan): string[] | undefined {
+  return latest.get(context)?.volumes?.filter((volume) => {
+    const owner = machineOfVolume(volume);
+    return owner?.deployment === mark.deployment && owner.hostname === hostname;
+  });
 }
 
 /** Absence is judged by the listing, never by an error's text. */
@@ -61,7 +59,7 @@ export async function findDomain(
   { uuid, vmName, placement }: Pick<VmPlan<KvmPlacement>, "uuid" | "vmName" | "placement">,
 ): Promise<SeenDomain | undefined> {
   const virsh = new Virsh(context);
-  const found = await survey(context, placement.folder);
+  const found = await looks(context)(placement.folder).take(() => takeSurvey(context, placement.folder));
   latest.set(context, found);
   const key = found.uuids.includes(uuid) ? uuid : found.names.includes(vmName) ? vmName : undefined;
   if (key === undefined) return undefined;
@@ -75,14 +73,26 @@ export async function findDomain(
   );
   const [definition, running] = [parseXml(stored), parseXml(current)];
   const live = running.hasAttribute("id") ? running : undefined;
-  const root = disksOf(definition).find(({ role }) => role === "root")?.path ?? "";
-  const rootIsGone =
-    root === `${placement.folder}/${basename(root)}` && found.volumes?.includes(basename(root)) === false;
+  const [disks, mark] = [disksOf(definition), markOf(definition)];
+  const rootIsGone = disks.some(({ role, path = "" }) => {
+    const name = basename(path);
+    const isRoot = role === "system" && machineOfVolume(name)?.deployment === mark?.deployment && mark !== undefined;
+    return isRoot && path === `${placement.folder}/${name}` && found.volumes?.includes(name) === false;
+  });
+  const saved = !live && fieldOf(info, "Managed save") === "yes";
+  const paused = saved || /paused|pmsuspended/.test(fieldOf(info, "State") ?? "");
+  const boot = bootDiskOf(definition);
+  const [bootDisk] = boot?.pool
+    ? await virsh.askEach([["vol-path", "--pool", boot.pool, "--vol", boot.path ?? ""]])
+    : [boot?.path];
   return {
     vmName: textAt(definition, "name") ?? "",
     uuid: textAt(definition, "uuid") ?? "",
-    mark: markOf(definition),
-    state: !live ? "off" : /paused|pmsuspended/.test(fieldOf(info, "State") ?? "") ? "paused" : "running",
+    mark,
+    state: paused ? "paused" : live ? "running" : "off",
+    saved,
+    bootDisk: bootDisk || undefined,
+    diskCount: disks.filter(({ role }) => role === "system" || role === "data").length,
     cpus: cpusOf(definition),
     memoryMiB: memoryMiBOf(definition),
     autostart: fieldOf(info, "Autostart") === "enable",

@@ -2,7 +2,7 @@ import { PassThrough, Writable } from "node:stream";
 import { UserError } from "../../core/errors";
 import { script } from "../../core/quoting";
 import type { Context } from "../plugin/context";
-import { perHost } from "./per-host";
+import { perHost } from "../per-host";
 
 const WAIT_SECONDS = 1800;
 const HEARTBEAT_MS = 20_000;

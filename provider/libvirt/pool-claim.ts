@@ -1,13 +1,20 @@
+import { basename, dirname } from "node:path/posix";
 import { UserError } from "../../core/errors";
+import { disksOf } from "../../core/libvirt/hardware";
+import { markOf } from "../../core/libvirt/mark";
 import { parseClaim } from "../../core/libvirt/volumes";
 import { digestOf, stableUuid } from "../../core/names";
-import { script } from "../../core/quoting";
+import { script, shellCommand } from "../../core/quoting";
 import type { OnPool, PoolOutputs } from "../../core/resources/kvm";
 import { createXml, formatXml, tag } from "../../core/xml";
+import { noteDeletions } from "../erasing/kvm";
+import { type OnServer, onServer } from "../machines/server-id";
 import type { Context } from "../plugin/context";
 import type { ResourceType } from "../plugin/resource";
+import { allDomains } from "./domains";
+import { serverId } from "./host-facts";
 import { locked } from "./lock";
-import { perHost } from "./per-host";
+import { perHost } from "../per-host";
 import { claimsAmong, Pool, sharedStorage } from "./pool";
 import { Virsh } from "./virsh";
 
@@ -59,39 +66,99 @@ export function placeClaim(context: Context, { folder, claim }: PoolOutputs): Pr
   return sharedStorage(context).run(async () => {
     const pool = await runningPool(context, folder);
     const mine = parseClaim(claim);
-    const held = claimsAmong(await pool.volumes())
+    const volumes = await pool.volumes();
+    if (!holdsOurs(volumes, claim) && (await hasOurDomain(context, { folder, claim })))
+      throw notOurPool({ folder, claim });
+    const held = claimsAmong(volumes)
       .filter(({ deployment, kind }) => deployment === mine?.deployment && kind === "pool")
       .flatMap(({ subject, volume }) => (subject === mine?.subject ? [volume] : []));
     const create = { commands: held.includes(claim) ? [] : [pool.createEmpty(claim)] };
-    await new Virsh(context).sequence([create, pool.deletions(held.filter((volume) => volume !== claim))]);
+    await new Virsh(context).sequence([
+      create,
+      noteDeletions(
+        pool,
+        held.filter((volume) => volume !== claim),
+      ),
+    ]);
   });
+}
+
+function holdsOurs(volumes: readonly string[], claim: string): boolean {
+  return volumes.some((volume) => volume.startsWith(`keelson-${parseClaim(claim)?.deployment}`));
+}
+
+async function hasOurDomain(context: Context, { folder, claim }: PoolOutputs): Promise<boolean> {
+  return (await allDomains(new Virsh(context))).some(
+    ({ definition }) =>
+      markOf(definition)?.deployment === parseClaim(claim)?.deployment &&
+      disksOf(definition).some(({ path = "" }) => dirname(path) === folder && holdsOurs([basename(path)], claim)),
+  );
+}
+
+function notOurPool({ folder, claim }: PoolOutputs): UserError {
+  const touch = `${shellCommand(["mkdir", "-p", folder])} && ${shellCommand(["touch", `${folder}/${claim}`])}`;
+  return new UserError(
+    `${folder} holds nothing of this stack's, so nothing was changed or forgotten. Mount its storage, or correct the ` +
+      `host's address. If its contents are gone for good, say so there with: ${touch}`,
+  );
+}
+
+const verified = perHost(() => new Map<string, Promise<void>>());
+
+/** A pool is known by what we have in it. An empty folder may be a mount point, or on another server. */
+function requireOurPool(context: Context, { folder, claim }: PoolOutputs, purpose: "read" | "change"): Promise<void> {
+  const look = async (): Promise<void> => {
+    let pool = await Pool.find(context, folder);
+    if (!pool?.facts.active && purpose === "read") return;
+    if (!pool?.facts.active && (await folderExists(context, folder))) {
+      pool = await locked(context, () => sharedStorage(context).run(() => runningPool(context, folder)));
+    }
+    if (!pool?.facts.active || !holdsOurs(await pool.volumes(), claim)) throw notOurPool({ folder, claim });
+  };
+  return once(verified(context), `${purpose} ${claim}`, () => context.step("look at the pool", look));
+}
+
+/** Shares one run of some work among all who ask, unless it fails. */
+function once(done: Map<string, Promise<void>>, key: string, work: () => Promise<void>): Promise<void> {
+  const doing = done.get(key) ?? work();
+  done.set(key, doing);
+  return doing.catch((error: unknown) => (done.delete(key), Promise.reject(error)));
 }
 
 const placed = perHost(() => new Map<string, Promise<void>>());
 
 function placeClaimOnce(context: Context, pool: PoolOutputs): Promise<void> {
-  const claims = placed(context);
   // Another run may have removed the pool since this one looked, with no lock held in between.
   const place = (): Promise<void> => (Pool.forget(context, pool.folder), placeClaim(context, pool));
-  const placing = claims.get(pool.claim) ?? locked(context, () => context.step("prepare the pool", place));
-  claims.set(pool.claim, placing);
-  return placing.catch((error: unknown) => (claims.delete(pool.claim), Promise.reject(error)));
+  return once(placed(context), pool.claim, () => locked(context, () => context.step("prepare the pool", place)));
 }
 
 /**
  * A resource on a KVM host. The first of them to change makes the pool and its claim. By then the state has the pool's
  * own resource, so there is something to sweep up after a run that is killed at any point.
  */
-export function onPool<Inputs, Outputs>(type: ResourceType<Inputs, Outputs>): ResourceType<Inputs & OnPool, Outputs> {
+export function onPool<Inputs, Outputs>(
+  type: ResourceType<Inputs, Outputs>,
+): ResourceType<Inputs & OnPool, Outputs & OnServer> {
   const plain = type as ResourceType<Inputs & OnPool, Outputs>;
-  return {
+  const { erasures } = plain;
+  const guarded: typeof plain = {
     ...plain,
     diff(change, context) {
       const verdict = plain.diff?.(change, context);
       return { ...verdict, ignores: [...(verdict?.ignores ?? []), "pool"] };
     },
     create: (inputs, attempt) => placeClaimOnce(attempt, inputs.pool).then(() => type.create(inputs, attempt)),
-    update: (inputs, olds, attempt) =>
-      placeClaimOnce(attempt, inputs.pool).then(() => type.update(inputs, olds, attempt)),
+    read: (olds, context) => requireOurPool(context, olds.pool, "read").then(() => plain.read(olds, context)),
+    async update(inputs, olds, attempt) {
+      await requireOurPool(attempt, inputs.pool, "change");
+      await placeClaimOnce(attempt, inputs.pool);
+      return type.update(inputs, olds, attempt);
+    },
+    delete: (olds, context) => requireOurPool(context, olds.pool, "change").then(() => type.delete(olds, context)),
+    erasures:
+      erasures &&
+      ((olds, context, news) => requireOurPool(context, olds.pool, "change").then(() => erasures(olds, context, news))),
   };
+  return onServer(guarded, serverId);
 }

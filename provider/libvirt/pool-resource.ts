@@ -5,18 +5,21 @@ import { markOf } from "../../core/libvirt/mark";
 import { claimVolume, SESSION_POOL_FOLDER, SYSTEM_POOL_FOLDER } from "../../core/libvirt/volumes";
 import { digestOf } from "../../core/names";
 import type { PoolInputs, PoolOutputs } from "../../core/resources/kvm";
+import { noteDeletions } from "../erasing/kvm";
+import { onServer } from "../machines/server-id";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { allDomains } from "./domains";
-import { hostFacts } from "./host-facts";
+import { hostFacts, serverId } from "./host-facts";
 import { locked } from "./lock";
 import { claimsAmong, Pool, sharedStorage } from "./pool";
 import { folderExists, isOurs, placeClaim, poolUuid, runningPool } from "./pool-claim";
-import { sweep } from "./sweep";
+import { surveyStorage } from "./survey-storage";
+import { leftovers, sweep } from "./sweep";
 import { Virsh } from "./virsh";
 
 /** A host's storage pool. Stacks share it; the last to leave removes it, if Keelson made it and it is empty. */
-export const poolResource: ResourceType<PoolInputs, PoolOutputs> = {
+const storagePool: ResourceType<PoolInputs, PoolOutputs> = {
   outputs: { folder: "plain", claim: "plain" },
 
   diff({ olds, news, changed, unknown }, context) {
@@ -45,7 +48,16 @@ export const poolResource: ResourceType<PoolInputs, PoolOutputs> = {
     locked(context, () =>
       context.step("remove the pool", () => sharedStorage(context).run(() => leave(olds, context))),
     ),
+
+  async erasures({ folder, deploymentId }, context, news) {
+    const found = news ? undefined : await Pool.find(context, folder);
+    return found?.facts.active
+      ? leftovers(await locked(context, () => surveyStorage(context)), found, deploymentId)
+      : [];
+  },
 };
+
+export const poolResource = onServer(storagePool, serverId);
 
 function systemFolder({ config }: Context): string | undefined {
   return parseLibvirtUri(config.uri ?? "qemu:///system").scope === "system" ? SYSTEM_POOL_FOLDER : undefined;
@@ -89,15 +101,20 @@ async function leave({ deploymentId, folder, claim }: PoolInputs & PoolOutputs, 
     );
     // Another host entry of this stack, or this one's replacement, still has machines here.
     if (claims.every(({ volume }) => volume === claim)) await sweep(context, pool, deploymentId);
-    await virsh.sequence([pool.deletions(claims.map(({ volume }) => volume).filter((volume) => volume === claim))]);
+    await virsh.sequence([
+      noteDeletions(
+        pool,
+        claims.map(({ volume }) => volume).filter((volume) => volume === claim),
+      ),
+    ]);
     if ((await pool.volumes()).length > 0) return;
   }
   if (!isOurs(pool)) return;
   const { uuid, active } = pool.facts;
   Pool.forget(context, folder);
   if (active) await virsh.run(["pool-destroy", uuid]);
-  // This is only rmdir, so it fails rather than take anything along.
   if (uuid === poolUuid(folder, "made") && (await folderExists(context, folder)))
+    // eslint-disable-next-line no-restricted-syntax -- This is only rmdir, so it fails rather than take anything along.
     await virsh.run(["pool-delete", uuid]);
   await virsh.run(["pool-undefine", uuid]);
 }

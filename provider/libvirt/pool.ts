@@ -4,8 +4,8 @@ import { formatBytes } from "../../core/sizes";
 import { attributeAt, createXml, formatXml, parseXml, tag, textAt } from "../../core/xml";
 import { Limiter, poll } from "../concurrency";
 import type { Context } from "../plugin/context";
-import { perHost } from "./per-host";
-import { type Command, fieldOf, type Group, INPUT, lines, Virsh } from "./virsh";
+import { perHost } from "../per-host";
+import { type Command, fieldOf, type Group, INPUT, lines, relisting, Virsh } from "./virsh";
 
 export interface PoolFacts {
   readonly name: string;
@@ -19,7 +19,6 @@ export interface PoolFacts {
 export interface VolumeFacts {
   readonly capacity: number;
   readonly format: string;
-  readonly backingPath: string | undefined;
 }
 
 const known = perHost(() => new Map<string, Promise<PoolFacts | undefined>>());
@@ -82,7 +81,6 @@ export class Pool {
     return answers.map(parseXml).map((volume) => ({
       capacity: Number(textAt(volume, "capacity")),
       format: attributeAt(volume, "target/format", "type") ?? "raw",
-      backingPath: textAt(volume, "backingStore/path"),
     }));
   }
 
@@ -111,10 +109,6 @@ export class Pool {
     return { commands: [this.createEmpty(volume), this.on("vol-upload", volume, "--file", INPUT)] };
   }
 
-  deletions(volumes: readonly string[]): Group {
-    return { commands: volumes.map((volume) => this.on("vol-delete", volume)) };
-  }
-
   requireSpace(bytes: number): void {
     const { folder, freeBytes } = this.facts;
     if (freeBytes >= bytes) return;
@@ -130,8 +124,10 @@ export function claimsAmong(volumes: readonly string[]): (Claim & { readonly vol
 
 async function findPool(context: Context, folder: string): Promise<PoolFacts | undefined> {
   const virsh = new Virsh(context);
-  const uuids = lines(await virsh.run(["pool-list", "--all", "--uuid"]));
-  const definitions = (await virsh.query(...uuids.map((uuid) => ["pool-dumpxml", uuid]))).map(parseXml);
+  const definitions = await relisting(async () => {
+    const uuids = lines(await virsh.run(["pool-list", "--all", "--uuid"]));
+    return (await virsh.query(...uuids.map((uuid) => ["pool-dumpxml", uuid]))).map(parseXml);
+  });
   const definition = definitions.find((pool) => textAt(pool, "target/path")?.replace(/(.)\/+$/, "$1") === folder);
   if (!definition) return undefined;
   const [name = "", uuid = ""] = [textAt(definition, "name"), textAt(definition, "uuid")];

@@ -49,7 +49,16 @@ export class Virsh {
 
   /** Runs groups in order, in one round trip, and stops at the first that fails. */
   async sequence(groups: readonly Group[], options?: RunOptions): Promise<string> {
-    const { local } = parseLibvirtUri(this.context.config.uri ?? "qemu:///system");
+    const result = await this.send(groups, options);
+    if (result.code !== 0) throw explain(result, this.uri);
+    return result.stdout;
+  }
+
+  private get uri(): string {
+    return parseLibvirtUri(this.context.config.uri ?? "qemu:///system").local;
+  }
+
+  private async send(groups: readonly Group[], options?: RunOptions): Promise<RunResult> {
     const args = groups
       .filter(({ commands }) => commands.length > 0)
       // virsh splits a line of commands by the same rules of quoting as the shell.
@@ -58,10 +67,8 @@ export class Virsh {
         xml,
         commands.some((command) => command.includes(INPUT)) ? "cat" : "true",
       ]);
-    if (args.length === 0) return "";
-    const result = await this.context.host.run(script(SEQUENCE, local, ...args), options);
-    if (result.code !== 0) throw explain(result, local);
-    return result.stdout;
+    if (args.length === 0) return { code: 0, stdout: "", stderr: "" };
+    return this.context.host.run(script(SEQUENCE, this.uri, ...args), options);
   }
 
   /** Runs commands that do not depend on each other's success. */
@@ -70,15 +77,25 @@ export class Virsh {
   }
 
   /** The output of each command. All must succeed. */
-  async query(...commands: readonly Command[]): Promise<string[]> {
+  query(...commands: readonly Command[]): Promise<string[]> {
+    return this.collect(commands, ({ code }) => code === 0);
+  }
+
+  /** The output of each command, which is empty for one that libvirt refuses, as when its object has just gone. */
+  askEach(commands: readonly Command[]): Promise<string[]> {
+    return this.collect(commands, ({ stderr }) => !/failed to connect|[Dd]isconnected from|not connected/.test(stderr));
+  }
+
+  private async collect(commands: readonly Command[], isGood: (result: RunResult) => boolean): Promise<string[]> {
     const marker = randomUUID().slice(0, 8);
     const outputs: string[] = [];
     // A command line has a limit, and a pool can hold thousands of volumes.
     for (let start = 0; start < commands.length; start += 300) {
-      const text = await this.run(
-        ...commands.slice(start, start + 300).flatMap((command) => [command, ["echo", marker]]),
-      );
-      outputs.push(...text.split(marker).slice(0, -1));
+      const batch = commands.slice(start, start + 300);
+      const result = await this.send([{ commands: batch.flatMap((command) => [command, ["echo", marker]]) }]);
+      const answers = result.stdout.split(marker).slice(0, -1);
+      if (!isGood(result) || answers.length !== batch.length) throw explain(result, this.uri);
+      outputs.push(...answers);
     }
     return outputs.map((output) => output.trim());
   }

@@ -1,17 +1,27 @@
 import { randomBytes } from "node:crypto";
 import { renderSeed } from "../../core/cloud-init/seed";
 import { UserError } from "../../core/errors";
-import { digestOf } from "../../core/names";
-import { sameValue, stableJson } from "../../core/objects";
+import { sameValue } from "../../core/objects";
 import type { OwnerMark } from "../../core/owner-mark";
 import type { GuestSettings, MachineIdentity, MachineInputs, MachineOutputs } from "../../core/resources/machine";
 import type { Attempt, Readiness } from "../plugin/resource";
 import { generateKeyPair } from "../ssh/keygen";
+import { installDeployKey } from "./deploy-key";
 import type { Driver, SeenVm, VmPlan } from "./driver";
 import { Guest, type Reached } from "./guest";
 import { changeGuest, settingsOf } from "./guest-settings";
 import { adoptedIdentity, ownershipOf, refuseUnlike } from "./ownership";
-import { fixedAddress, identityOf, PLAN_KEYS, planOf, storedPlan } from "./plan";
+import {
+  fixedAddress,
+  identityOf,
+  incarnationOf,
+  PLAN_KEYS,
+  planOf,
+  retiredBy,
+  stagedChange,
+  storedPlan,
+} from "./plan";
+import { isRebuildAsked, judgeUnaskedBuild, needsBuild, refuseIfProtected, stopForErasure } from "./root-disk";
 import { restartInto } from "./staged";
 import { takeTurn } from "./turn";
 
@@ -27,6 +37,10 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
   /** What the guest holds now. */
   private held: GuestSettings;
   private addresses: readonly string[];
+  private retired: readonly string[];
+  private keyPending: boolean;
+  private unbuilt = false;
+  private recorded = false;
   private built = false;
   private booted = false;
   private readonly revision = randomBytes(4).toString("hex");
@@ -41,6 +55,8 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
     const { name, deploymentId: deployment, generation } = inputs;
     this.identity = identityOf(driver.kind, attempt, inputs, olds);
     this.mark = { project, stack, name, deployment, generation, nonce: olds?.nonce ?? randomBytes(8).toString("hex") };
+    this.retired = olds ? retiredBy(olds, inputs, this.identity) : [];
+    this.keyPending = olds?.keyPending === true;
     this.held = olds?.guest ?? this.wanted;
     const leasedBefore = olds && olds.guest.address === "" && this.wanted.address === "" ? olds.addresses : [];
     this.addresses = leasedBefore.length > 0 ? leasedBefore : this.plan.nics.map((nic) => fixedAddress(nic) ?? "");
@@ -48,13 +64,27 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
 
   async run(): Promise<MachineOutputs> {
     const { driver, attempt, inputs } = this;
-    const restartFollows = await driver.locked(attempt, () => this.convergeVm());
-    if (inputs.power === "on") await this.convergeGuest(restartFollows);
+    try {
+      const restartFollows = await driver.locked(attempt, () => this.convergeVm());
+      if (inputs.power === "on") await this.convergeGuest(restartFollows);
+      if (!(restartFollows && inputs.stageRestarts)) this.retired = [];
+    } catch (error) {
+      // A create that fails is in the state too.
+      if (this.recorded) await this.confirm().catch(() => undefined);
+      throw error;
+    }
+    await this.confirm();
     return this.outputs();
   }
 
+  private async confirm(): Promise<void> {
+    if (!this.mark.provisional || this.unbuilt) return;
+    this.mark = { ...this.mark, provisional: undefined };
+    await this.driver.confirm(this.attempt, this.plan);
+  }
+
   private get plan(): VmPlan<Placement, Attachment> {
-    return planOf(this.inputs, this.identity, this.mark);
+    return planOf(this.inputs, this.identity, this.mark, this.retired);
   }
 
   private get wanted(): GuestSettings {
@@ -67,22 +97,29 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
     const seen = await driver.find(attempt, this.plan);
     const ownership = await attempt.step(`check who owns ${this.identity.vmName}`, async () => {
       if (seen) return ownershipOf(seen, inputs, olds?.name);
-      if (olds ? inputs.image.path === "" : inputs.adopt) throw new UserError("there is no such VM to adopt.");
+      if (!olds && inputs.adopt) throw new UserError("there is no such VM to adopt.");
       return undefined;
     });
     if (seen && !olds && (ownership === "adopting" || seen.mark?.adopted)) {
       this.identity = adoptedIdentity(this.identity, inputs, seen);
     } else if (seen) this.identity = { ...this.identity, vmName: seen.vmName, uuid: seen.uuid };
+    if (!olds && (!seen || seen.mark?.provisional)) this.mark = { ...this.mark, provisional: true };
 
     if (seen && ownership === "adopting") await this.adopt(seen);
-    else if (!seen || seen.unfinished || (seen.mark?.generation ?? 0) < inputs.generation) await this.build(seen);
+    else if (!seen || needsBuild(seen, inputs.generation)) await this.build(seen);
     else return this.adjust(seen);
     return false;
   }
 
   private async adopt(seen: Seen): Promise<void> {
     const { driver, attempt, inputs } = this;
-    this.mark = { ...this.mark, hostKey: seen.mark?.hostKey, adopted: true };
+    this.mark = {
+      ...this.mark,
+      hostKey: seen.mark?.hostKey,
+      adopted: true,
+      root: seen.bootDisk,
+      provisional: undefined,
+    };
     this.held = this.wanted;
     await attempt.step(`adopt ${seen.vmName}`, async () => refuseUnlike(seen, driver.drift(this.plan, seen), inputs));
     await driver.mark(attempt, this.plan, seen);
@@ -90,7 +127,13 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
   }
 
   private async build(seen: Seen | undefined): Promise<void> {
-    const { driver, attempt, inputs } = this;
+    const { driver, attempt, inputs, olds } = this;
+    const replacing = isRebuildAsked(olds, inputs.generation) || seen?.mark?.provisional === true;
+    await attempt.step(`check the root disk of ${inputs.name}`, async () => {
+      if (!replacing) {
+        judgeUnaskedBuild(attempt, inputs, olds, seen, (await driver.rootGenerations(attempt, this.plan, seen)) ?? []);
+      } else if (seen && !seen.unfinished) refuseIfProtected(attempt, inputs.name);
+    });
     const hostKey = generateKeyPair(this.identity.hostname);
     this.mark = { ...this.mark, hostKey: hostKey.publicKey };
     const seed = renderSeed({
@@ -98,33 +141,34 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
       hostKey,
       nics: this.plan.nics,
       hostname: this.identity.hostname,
-      instanceId: `keelson-${this.incarnation}`,
+      instanceId: `keelson-${incarnationOf(this.plan)}`,
       deployPublicKey: inputs.deployKey.publicKey,
       guestAgent: driver.guestAgent,
     });
     await driver.preflight?.(attempt, this.plan, seen, inputs.image.path);
-    if (this.olds && seen && !seen.unfinished) await takeTurn(attempt, inputs, this.olds, seen);
+    if (olds && seen && !seen.unfinished) await takeTurn(attempt, inputs, olds, seen);
+    const strays = seen?.macs.filter((mac) => ![...Object.values(this.identity.macs), ...this.retired].includes(mac));
+    if (strays?.length) attempt.warn(`the rebuilt VM lacks the NICs that were added by hand: ${strays.join(", ")}.`);
     this.held = this.wanted;
     this.built = this.booted = true;
+    this.keyPending = false;
+    this.unbuilt = replacing || !olds;
     this.checkpoint();
-    const stopped = seen && seen.state !== "off" ? await this.stopForRebuild(seen) : seen;
-    await driver.build(attempt, this.plan, inputs.image.path, seed, stopped);
+    const running = seen && seen.state !== "off";
+    if (running) await stopForErasure(attempt, driver, seen);
+    const stopped = running ? await driver.find(attempt, this.plan) : seen;
+    await driver.build(attempt, this.plan, { base: inputs.image.path, seed, replacing }, stopped);
+    this.unbuilt = false;
+    this.checkpoint();
   }
 
-  /** The root disk is about to go, so only data disks make a clean shutdown worth waiting for. */
-  private async stopForRebuild(seen: Seen): Promise<Seen | undefined> {
-    const { driver, attempt, olds } = this;
-    const force = (): Promise<void> => driver.stop(attempt, seen, "force");
-    await (olds?.dataDisks.length && olds.ready && olds.wait
-      ? driver.stop(attempt, seen, "graceful").catch(force)
-      : force());
-    return driver.find(attempt, this.plan);
-  }
-
-  private async adjust(seen: Seen): Promise<boolean> {
+  private async adjust(found: Seen): Promise<boolean> {
     const { driver, attempt, inputs, olds } = this;
-    const { hostKey, adopted, generation } = seen.mark ?? this.mark;
-    this.mark = { ...this.mark, hostKey, adopted, generation };
+    let seen = found;
+    const { hostKey, adopted, generation, root } = seen.mark ?? this.mark;
+    // A VM that was adopted before marks named the root leaves no doubt only if it has one disk.
+    const learnt = adopted && seen.diskCount - inputs.dataDisks.length === 1 ? seen.bootDisk : undefined;
+    this.mark = { ...this.mark, hostKey, adopted, generation, root: root ?? learnt };
     if (!olds) this.held = { ...this.wanted, ...(inputs.wait && !adopted && UNKNOWN_SETTINGS) };
     await driver.preflight?.(attempt, this.plan, seen);
     this.checkpoint();
@@ -134,7 +178,11 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
       await restartInto(attempt, driver, this.plan, seen);
       return false;
     }
-    if (seen.state === "paused") await driver.start(attempt, seen);
+    if (seen.state === "paused") {
+      // Saved memory fits only the disks and hardware that it was saved with.
+      await driver.start(attempt, seen);
+      seen = (await driver.find(attempt, this.plan)) ?? seen;
+    }
     if (driver.drift(this.plan, seen).length > 0) await driver.configure(attempt, this.plan, seen);
     else if (!sameValue(seen.mark, this.mark)) await driver.mark(attempt, this.plan, seen);
     return driver.needsRestart(this.plan, seen);
@@ -144,6 +192,10 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
   private async convergeGuest(restartFollows: boolean): Promise<void> {
     const { driver, attempt, inputs, olds, plan } = this;
     const guest = new Guest(attempt, driver, inputs, plan);
+    if (this.keyPending && inputs.wait) {
+      await installDeployKey(attempt, driver, inputs, plan, this.booted ? inputs.bootTimeoutSeconds : UNWAITED_SECONDS);
+      this.keyPending = false;
+    }
     const changed = !sameValue(this.held, this.wanted) && (await this.changeSettings(guest, restartFollows));
     if (restartFollows && !inputs.stageRestarts) await this.restart();
 
@@ -206,11 +258,8 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
     return reached;
   }
 
-  private get incarnation(): string {
-    return digestOf(this.identity.uuid, this.mark.generation, this.mark.hostKey).slice(0, 16);
-  }
-
   private checkpoint(): void {
+    this.recorded = true;
     this.attempt.checkpoint(this.outputs());
   }
 
@@ -220,16 +269,16 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
     return {
       ...this.identity,
       nonce: mark.nonce,
-      incarnation: this.incarnation,
+      incarnation: incarnationOf(this.plan),
       hostKey: mark.hostKey ?? "",
       adopted: mark.adopted === true,
       address: addresses[0] ?? "",
       addresses: addresses.filter(Boolean),
       guest: this.held,
-      // The revision tells the cluster to look again, even when the plan is the same and only the VM had drifted.
-      staged: unchanged
-        ? olds.staged
-        : { kind: driver.kind, plan: stableJson({ ...this.plan, revision: this.revision }) },
+      retired: this.retired.length > 0 ? this.retired : undefined,
+      unbuilt: this.unbuilt || undefined,
+      keyPending: this.keyPending || undefined,
+      staged: unchanged ? olds.staged : stagedChange(driver.kind, this.plan, this.revision),
     };
   }
 }

@@ -1,25 +1,70 @@
+import { basename } from "node:path/posix";
+import type { Candidate } from "../../core/erasing";
 import { UserError } from "../../core/errors";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { formatMiB } from "../../core/sizes";
+import { clear } from "../erasing/gate";
 import type { Context } from "../plugin/context";
 import type { ResourceType } from "../plugin/resource";
+
+/** A data disk as the host shows it. */
+export interface SeenDisk {
+  /** Nothing was ever written to it. */
+  readonly blank: boolean;
+  /** Its machine's VM has it. */
+  readonly attached: boolean;
+}
 
 /** What a hypervisor does for data disks. Every method may be repeated after an interruption. */
 export interface DiskDriver<Placement> {
   locked<Result>(context: Context, work: () => Promise<Result>): Promise<Result>;
   /** Where a new or adopted disk is, and what the guest will call it. No I/O. */
   locate(inputs: DiskInputs<Placement>, context: Context): DiskOutputs;
-  /** Makes the disk unless it is there. With `inputs.adopt` it must be there. Never grows or erases one. */
-  ensure(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<void>;
-  /** Throws when the host cannot be asked. */
-  exists(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<boolean>;
+  /** The names of the files that the VM of the disk's machine is built on, of those that were made for a disk of this name. */
+  namesInVm(context: Context, inputs: DiskInputs<Placement>): Promise<string[]>;
+  /** Looks in its place, and in its machine's VM in case it was moved. Throws if it is someone else's. */
+  find(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<SeenDisk | undefined>;
+  /** Marks the disk as ours, and makes it unless it was seen. Never grows or erases one. */
+  ensure(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs, seen?: SeenDisk): Promise<void>;
+  /** `given away` if another deployment has adopted it. Throws when the host cannot be asked. */
+  presence(
+    context: Context,
+    inputs: DiskInputs<Placement>,
+    disk: DiskOutputs,
+  ): Promise<"there" | "missing" | "given away">;
+  /** The disk as the erasing gate must see it, if it is there. It changes nothing. */
+  erasures(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<Candidate[]>;
+  /** Erases it if the gate lets it through. */
   erase(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<void>;
+}
+
+/** What the gate must know of any data disk. */
+export function dataDiskCandidate(
+  { machine, name, retain }: Pick<DiskInputs, "machine" | "name" | "retain">,
+  file: string,
+): Candidate {
+  const label = `the data disk ${name} of ${machine}`;
+  return { label, files: [file], users: [], machine, dataDisk: { name, file, retained: retain } };
 }
 
 /** A data disk: a resource of its own, so that nothing that happens to its machine can take it along. */
 export function diskResource<Placement>(
   driver: DiskDriver<Placement>,
 ): ResourceType<DiskInputs<Placement>, DiskOutputs> {
+  const setUp = (
+    context: Context,
+    inputs: DiskInputs<Placement>,
+    disk: DiskOutputs,
+    judge: (seen: SeenDisk | undefined) => void,
+  ): Promise<void> =>
+    driver.locked(context, () =>
+      context.step(`set up the data disk ${inputs.name} of ${inputs.machine}`, async () => {
+        const seen = await driver.find(context, inputs, disk);
+        judge(seen);
+        await driver.ensure(context, inputs, disk, seen);
+      }),
+    );
+
   return {
     outputs: { path: "plain", device: "plain" },
 
@@ -44,21 +89,60 @@ export function diskResource<Placement>(
 
     async create(inputs, attempt) {
       const disk = driver.locate(inputs, attempt);
-      await driver.locked(attempt, () => driver.ensure(attempt, inputs, disk));
+      await setUp(attempt, inputs, disk, (seen) => {
+        if (inputs.adopt !== undefined && !seen) throw new UserError(`there is no ${disk.path} to adopt.`);
+        if (inputs.adopt !== undefined || !seen || seen.blank || seen.attached) return;
+        throw new UserError(
+          `${disk.path} exists already, and holds data. It was left as it is. ` +
+            `To use it, give the disk \`adopt: ${basename(disk.path)}\`. For a blank one, give the disk another name.`,
+        );
+      });
       return disk;
     },
 
-    read: async (olds, context) => ((await driver.exists(context, olds, olds)) ? {} : "absent"),
+    async recover(inputs, context) {
+      // The disk of a machine that was renamed has the machine's old name.
+      const adopt = inputs.adopt ?? (await driver.locked(context, () => driver.namesInVm(context, inputs)))[0];
+      const disk = driver.locate({ ...inputs, adopt }, context);
+      await setUp(context, inputs, disk, (seen) => {
+        if (seen?.attached) return;
+        throw new UserError(
+          "the VM does not have it. If the disk was adopted, name its file with `adopt`. " +
+            "If it is new, take it out of the stack file until the recovery has ended.",
+        );
+      });
+      return { ...disk, ready: true };
+    },
+
+    async read(olds, context) {
+      const step = `read the data disk ${olds.name} of ${olds.machine}`;
+      const presence = await context.step(step, () => driver.presence(context, olds, olds));
+      if (presence === "missing") context.warn(`${olds.path} is gone from ${olds.host}.`);
+      return ({ there: { ready: true }, missing: { ready: false }, "given away": "absent" } as const)[presence];
+    },
 
     async update(inputs, olds, attempt) {
       // Under its old name too: a renamed machine's VM carries that until its own update.
-      await driver.locked(attempt, () => driver.ensure(attempt, { ...inputs, machine: olds.machine }, olds));
+      await setUp(attempt, { ...inputs, machine: olds.machine }, olds, (seen) => {
+        if (!seen) throw missingDisk(olds.path);
+      });
       return olds;
     },
 
     async delete(olds, context) {
-      if (!olds.retain) return driver.locked(context, () => driver.erase(context, olds, olds));
-      context.info(`kept ${olds.path} on ${olds.host}. To use it again, give a data disk its name as \`adopt\`.`);
+      if (olds.retain) return void clear(context, [dataDiskCandidate(olds, olds.path)]);
+      const step = `erase the data disk ${olds.name} of ${olds.machine}`;
+      await driver.locked(context, () => context.step(step, () => driver.erase(context, olds, olds)));
     },
+
+    erasures: async (olds, context, news) =>
+      news ? [] : driver.locked(context, () => driver.erasures(context, olds, olds)),
   };
+}
+
+export function missingDisk(path: string): UserError {
+  return new UserError(
+    `${path} is gone, and no blank disk was put in its place. Put it back. ` +
+      "If it is lost for good, take the disk out of the stack file, run up, and add it again.",
+  );
 }

@@ -1,4 +1,5 @@
 import type { Seed } from "../../core/cloud-init/seed";
+import type { Candidate } from "../../core/erasing";
 import type { HypervisorKind } from "../../core/names";
 import type { OwnerMark } from "../../core/owner-mark";
 import type { MachineIdentity, MachineInputs, Nic } from "../../core/resources/machine";
@@ -14,6 +15,8 @@ export interface VmPlan<Placement = unknown, Attachment = unknown>
     > {
   readonly nics: readonly (Nic<Attachment> & { readonly mac: string })[];
   readonly mark: OwnerMark;
+  /** The MACs and data disks to take off the VM. Any other that the plan lacks was added by hand, and stays. */
+  readonly retired?: readonly string[];
 }
 
 /** A VM as the host reports it. A driver adds whatever its other methods need. */
@@ -22,7 +25,7 @@ export interface SeenVm {
   readonly uuid: string;
   /** Missing on a stranger's VM. */
   readonly mark: OwnerMark | undefined;
-  /** Paused and suspended VMs are not off, and `start` resumes them. */
+  /** Paused, suspended and saved VMs are not off, and `start` resumes them. */
   readonly state: "running" | "off" | "paused";
   /** The next four are as configured, which a running VM may not have taken on yet. */
   readonly cpus: number;
@@ -31,11 +34,32 @@ export interface SeenVm {
   readonly macs: readonly string[];
   /** An interrupted `build` left it without a usable root disk or seed. */
   readonly unfinished?: boolean;
+  /** Its hard disks, without the seed. */
+  readonly diskCount: number;
+  /** What an adoption takes for the root: the first disk, unless another boots before it. */
+  readonly bootDisk: string | undefined;
+}
+
+/** A VM that carries an owner mark. */
+export interface MarkedVm {
+  readonly mark: OwnerMark;
+  readonly vmName: string;
+  readonly uuid: string;
+  /** What its name and files say that it was first called. */
+  readonly firstNames: readonly string[];
+}
+
+export interface BuildOrder {
+  /** The image's path. */
+  readonly base: string;
+  readonly seed: Seed;
+  /** The user asked for this generation, so the root disks of all others go to the erasing gate. */
+  readonly replacing: boolean;
 }
 
 /**
  * What a hypervisor does for the machine lifecycle that KVM and ESXi share. Every method may be repeated after an
- * interruption at any point, and wraps its work in `context.step`. All but `find`, `addresses` and `explainSilence`
+ * interruption at any point, and wraps its work in `context.step`. Those that change a VM, but for `confirm`,
  * run inside `locked`, on a VM that carries our mark or is being adopted.
  */
 export interface Driver<Placement, Attachment, Seen extends SeenVm> {
@@ -48,6 +72,8 @@ export interface Driver<Placement, Attachment, Seen extends SeenVm> {
   locked<Result>(context: Context, work: () => Promise<Result>): Promise<Result>;
   /** The VM with this UUID or else this name, whoever owns it. Throws when the host cannot be asked. */
   find(context: Context, vm: Pick<VmPlan<Placement>, "vmName" | "uuid" | "placement">): Promise<Seen | undefined>;
+  /** Every VM on the host whose mark names this project and stack, of any deployment. */
+  marked(context: Context): Promise<MarkedVm[]>;
   /** Refuses a plan that cannot work on this host, before anything is stopped or erased. */
   preflight?(
     context: Context,
@@ -55,12 +81,23 @@ export interface Driver<Placement, Attachment, Seen extends SeenVm> {
     seen: Seen | undefined,
     base?: string,
   ): Promise<void>;
+  /** The generations of the machine's root disks that lie where we made them. Nothing if the host cannot say. */
+  rootGenerations(context: Context, plan: VmPlan<Placement, Attachment>, seen?: Seen): Promise<number[] | undefined>;
+  /** What `remove`, or a `build` that is replacing, brings to the erasing gate. It changes nothing. */
+  erasures(
+    context: Context,
+    plan: VmPlan<Placement, Attachment>,
+    seen: Seen | undefined,
+    occasion: "removal" | "rebuild",
+  ): Promise<Candidate[]>;
   /**
-   * Gives the VM a root disk for `plan.mark.generation` from the image at `base`, and this seed; defines it if
-   * `seen` is missing; deletes the root disk of any other generation; and starts it unless `plan.power` is off.
-   * A VM that exists is off. The mark must not claim the generation before disk and seed are whole.
+   * Gives the VM a root disk for `plan.mark.generation`, unless it has a whole one, and a new seed; defines it if
+   * `seen` is missing; and starts it unless `plan.power` is off. A VM that exists is off. The mark must not claim
+   * the generation before disk and seed are whole.
    */
-  build(context: Context, plan: VmPlan<Placement, Attachment>, base: string, seed: Seed, seen?: Seen): Promise<void>;
+  build(context: Context, plan: VmPlan<Placement, Attachment>, order: BuildOrder, seen?: Seen): Promise<void>;
+  /** Writes the mark of a VM that `build` made, with no need to look for it first. */
+  confirm(context: Context, plan: VmPlan<Placement, Attachment>): Promise<void>;
   /** How the VM's configuration differs from the plan, as the names of machine inputs. No I/O. */
   drift(plan: VmPlan<Placement, Attachment>, seen: Seen): readonly (keyof MachineInputs)[];
   /** Whether the running VM must be stopped and started to match the plan. No I/O. */
@@ -73,7 +110,7 @@ export interface Driver<Placement, Attachment, Seen extends SeenVm> {
   start(context: Context, seen: Seen): Promise<void>;
   /** Returns once the VM is off. A graceful stop fails at its deadline rather than cut the power. */
   stop(context: Context, seen: Seen, how: "graceful" | "force"): Promise<void>;
-  /** Removes the VM with its root disk and seed, never a data disk. With no `seen`, only what it left behind. */
+  /** Removes the VM, and of its root disk and seed what the gate lets through. With no `seen`, only what it left. */
   remove(context: Context, plan: VmPlan<Placement, Attachment>, seen: Seen | undefined): Promise<void>;
   /** The addresses that the host knows for each MAC. */
   addresses(

@@ -24,6 +24,7 @@ mv authorized_keys.keelson authorized_keys`;
 
 const WRITE_FILE = `set -eu; umask 077; mkdir -p "$(dirname "$1")"; cat >"$1.new"; chmod "$2" "$1.new"; mv "$1.new" "$1"; sync`;
 
+/* eslint-disable no-restricted-syntax -- It removes only its own copy of the settings. */
 /** A file that netplan refuses is taken back, or the next boot would have no network. */
 const WRITE_NETPLAN = `set -eu
 PATH=$PATH:/usr/sbin:/sbin
@@ -34,6 +35,7 @@ touch $file && cp $file $file.before && cat >$file
 netplan generate || { mv $file.before $file; exit 1; }
 rm $file.before
 sync`;
+/* eslint-enable no-restricted-syntax */
 
 /** Detached, because a new address ends the connection that asked for it. */
 const APPLY_NETPLAN = [

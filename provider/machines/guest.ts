@@ -52,6 +52,13 @@ export class Guest<Placement, Attachment> {
     });
   }
 
+  /** Logs in as to an adopted guest: with the user's own keys, and with no wait for cloud-init. */
+  reachAsUser(timeoutSeconds: number): Promise<Reached> {
+    const { context, driver, inputs, plan } = this;
+    const guest = new Guest(context, driver, inputs, { ...plan, mark: { ...plan.mark, adopted: true } });
+    return guest.reach(undefined, timeoutSeconds);
+  }
+
   /** Each NIC's address, or an empty text. A DHCP address in `known` is kept while the guest still has it. */
   async addresses(known: readonly string[], running: boolean): Promise<string[]> {
     const { nics } = this.plan;

@@ -1,4 +1,5 @@
 import { readUserData } from "../../core/cloud-init/seed";
+import type { Candidate } from "../../core/erasing";
 import { messageOf } from "../../core/errors";
 import { parseHostname } from "../../core/names";
 import { sameValue } from "../../core/objects";
@@ -9,6 +10,8 @@ import { Convergence } from "./converge";
 import type { Driver, SeenVm } from "./driver";
 import { Guest } from "./guest";
 import { fixedAddress, PLAN_KEYS, storedPlan } from "./plan";
+import { recoverMachine } from "./recover";
+import { isRebuildAsked, needsBuild, refuseIfProtected, stopForErasure } from "./root-disk";
 import { judgeMachine } from "./rules";
 
 /** A virtual machine's whole life, on the hypervisor that `driver` speaks to. */
@@ -20,12 +23,18 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
   async function read(olds: State, context: Context): Promise<Partial<State & Readiness> | "absent"> {
     const plan = storedPlan(context, olds);
     const seen = await driver.find(context, plan);
-    if (seen?.mark?.deployment !== olds.deploymentId) return "absent";
+    if (!seen) {
+      // Forgetting the machine would let a blank one take the place of what is left of it.
+      const roots = await driver.rootGenerations(context, plan);
+      return roots?.length === 0 && !olds.protect && !olds.adopted ? "absent" : { ready: false };
+    }
+    if (seen.mark?.deployment !== olds.deploymentId) return "absent";
     const { cpus, memoryMiB, autostart, state } = seen;
     const shown: readonly string[] = ["cpus", "memoryMiB", "autostart"];
     const drift = driver.drift(plan, seen);
     const pending = state === "running" && drift.length === 0 && driver.needsRestart(plan, seen);
-    const broken = pending || seen.unfinished || state === "paused" || drift.some((key) => !shown.includes(key));
+    const unsettled = pending || seen.unfinished || seen.mark.provisional;
+    const broken = unsettled || state === "paused" || drift.some((key) => !shown.includes(key));
     const addresses = await new Guest(context, driver, olds, plan).addresses(olds.addresses, state === "running");
     return {
       ...{ cpus, memoryMiB, autostart, power: state === "off" ? "off" : "on" },
@@ -35,34 +44,52 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
     };
   }
 
-  async function remove(olds: State, context: Context): Promise<void> {
-    const plan = storedPlan(context, olds);
-    let seen = await driver.find(context, plan);
+  /** The VM if it is ours. Nothing at all if another creation or stack has taken it over, with its disks. */
+  async function findOwn(olds: State, context: Context): Promise<{ seen?: Seen } | undefined> {
+    const seen = await driver.find(context, storedPlan(context, olds));
     const ours = seen?.mark?.deployment === olds.deploymentId;
-    // Another creation has taken the VM over, or another stack has adopted it: its disks are no longer ours.
-    if (seen && (ours ? seen.mark?.nonce !== olds.nonce : seen.uuid === olds.uuid)) return;
-    if (seen && ours && seen.state !== "off") {
-      const running = seen;
-      const force = (): Promise<void> => driver.stop(context, running, "force");
-      const keepsData = olds.dataDisks.length > 0 && olds.wait && (olds as State & Readiness).ready;
-      await (keepsData ? driver.stop(context, running, "graceful").catch(force) : force());
-      seen = { ...seen, state: "off" };
-    }
-    await driver.remove(context, plan, ours ? seen : undefined);
+    if (seen && (ours ? seen.mark?.nonce !== olds.nonce : seen.uuid === olds.uuid)) return undefined;
+    return { seen: ours ? seen : undefined };
+  }
+
+  async function remove(olds: State, context: Context): Promise<void> {
+    const own = await findOwn(olds, context);
+    if (!own) return;
+    const { seen } = own;
+    refuseIfProtected(context, olds.name);
+    if (seen && seen.state !== "off") await stopForErasure(context, driver, seen);
+    await driver.remove(context, storedPlan(context, olds), seen);
+  }
+
+  async function erasures(olds: State, context: Context, news?: Partial<State>): Promise<Candidate[]> {
+    const generation = news?.generation ?? olds.generation;
+    if (news && !isRebuildAsked(olds, generation)) return [];
+    const own = await findOwn(olds, context);
+    if (!own || (news && !needsBuild(own.seen, generation))) return [];
+    return driver.erasures(
+      context,
+      storedPlan(context, { ...olds, generation }),
+      own.seen,
+      news ? "rebuild" : "removal",
+    );
   }
 
   return {
     outputs: {
       ...{ vmName: "plain", uuid: "plain", hostname: "plain", macs: "plain", nonce: "plain", incarnation: "plain" },
       ...{ hostKey: "plain", adopted: "plain", address: "plain", addresses: "plain", guest: "plain", staged: "plain" },
+      ...{ retired: "plain", unbuilt: "plain", keyPending: "plain" },
     },
+    secretInputs: ["userData"],
     check,
+    recover: (inputs, context) => recoverMachine(driver, context, inputs),
     diff: (change, context) => judgeMachine({ ...change }, driver.growsOnline === true, context),
     preview,
     create: (inputs, attempt) => new Convergence(driver, attempt, inputs).run(),
     read,
     update: (inputs, olds, attempt) => new Convergence(driver, attempt, inputs, olds).run(),
     delete: (olds, context) => driver.locked(context, () => remove(olds, context)),
+    erasures: (olds, context, news) => driver.locked(context, () => erasures(olds, context, news)),
   };
 }
 

@@ -1,9 +1,9 @@
 import { addressOf } from "../../core/addresses";
 import { USER_MODE_ADDRESS } from "../../core/machine-defaults";
-import { type HypervisorKind, machineUuid, nameOnHost, stableMac, type StackName } from "../../core/names";
-import { own } from "../../core/objects";
+import { digestOf, type HypervisorKind, machineUuid, nameOnHost, stableMac, type StackName } from "../../core/names";
+import { own, stableJson } from "../../core/objects";
 import type { OwnerMark } from "../../core/owner-mark";
-import type { MachineIdentity, MachineInputs, Nic } from "../../core/resources/machine";
+import type { MachineIdentity, MachineInputs, MachineOutputs, Nic, StagedChange } from "../../core/resources/machine";
 import type { VmPlan } from "./driver";
 
 /** The inputs that a plan is made of. */
@@ -42,11 +42,33 @@ export function planOf<Placement, Attachment>(
   inputs: MachineInputs<Placement, Attachment>,
   { vmName, uuid, hostname, macs }: MachineIdentity,
   mark: OwnerMark,
+  retired?: readonly string[],
 ): VmPlan<Placement, Attachment> {
   const { placement, cpus, memoryMiB, diskMiB, firmware, arch, dataDisks, autostart, power } = inputs;
   const nics = inputs.nics.map((nic) => ({ ...nic, mac: macs[nic.network] ?? "" }));
   const hardware = { cpus, memoryMiB, diskMiB, firmware, arch, nics, dataDisks };
-  return { vmName, uuid, hostname, mark, placement, autostart, power, ...hardware };
+  return { vmName, uuid, hostname, mark, placement, autostart, power, retired, ...hardware };
+}
+
+/** The MACs and data disks that Keelson gave the machine, and that its new inputs no longer have. */
+export function retiredBy(
+  olds: MachineInputs & MachineOutputs,
+  inputs: MachineInputs,
+  { macs }: MachineIdentity,
+): string[] {
+  const paths = ({ dataDisks }: MachineInputs): string[] => dataDisks.map(({ path }) => path);
+  const wanted = [...Object.values(macs), ...paths(inputs)];
+  const given = new Set([...(olds.retired ?? []), ...Object.values(olds.macs), ...paths(olds)]);
+  return [...given].filter((device) => !wanted.includes(device));
+}
+
+export function incarnationOf({ uuid, mark }: VmPlan): string {
+  return digestOf(uuid, mark.generation, mark.hostKey).slice(0, 16);
+}
+
+/** The revision tells the cluster to look again, even when the plan is the same and only the VM had drifted. */
+export function stagedChange(kind: HypervisorKind, plan: VmPlan, revision = ""): StagedChange {
+  return { kind, plan: stableJson({ ...plan, revision }) };
 }
 
 /** A NIC's address where no one has to be asked for it. */
@@ -57,9 +79,9 @@ export function fixedAddress({ address, ports }: Nic<unknown>): string | undefin
 /** The plan of a machine in the state. */
 export function storedPlan<Placement, Attachment>(
   owner: StackName,
-  olds: MachineInputs<Placement, Attachment> & MachineIdentity & { readonly nonce: string },
+  olds: MachineInputs<Placement, Attachment> & MachineIdentity & Pick<MachineOutputs, "nonce" | "retired">,
 ): VmPlan<Placement, Attachment> {
   const { project, stack } = owner;
   const { name, deploymentId: deployment, nonce, generation } = olds;
-  return planOf(olds, olds, { project, stack, name, deployment, nonce, generation });
+  return planOf(olds, olds, { project, stack, name, deployment, nonce, generation }, olds.retired);
 }

@@ -1,15 +1,10 @@
-import { lazy } from "../../core/lazy";
 import type { StagedChange } from "../../core/resources/machine";
 import type { Context } from "../plugin/context";
 import type { Driver, SeenVm, VmPlan } from "./driver";
-
-type AnyDriver = Driver<unknown, unknown, SeenVm>;
-
-const DRIVERS = { kvm: "../libvirt/driver", esxi: "../esxi/driver" } as const;
+import { type AnyDriver, driverFor } from "./drivers";
 
 function open(staged: StagedChange): { driver: AnyDriver; plan: VmPlan } {
-  const { driver } = lazy<{ driver: AnyDriver }>(__filename, DRIVERS[staged.kind])();
-  return { driver, plan: JSON.parse(staged.plan) as VmPlan };
+  return { driver: driverFor(staged.kind), plan: JSON.parse(staged.plan) as VmPlan };
 }
 
 /** Whether the machine still has to restart into its wanted hardware. The context's host must be its hypervisor. */

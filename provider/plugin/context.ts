@@ -2,6 +2,7 @@ import { type HostConnection, type Login, sshTargetOf } from "../../core/connect
 import { type Declaration, NOTHING_DECLARED } from "../../core/erasing";
 import { messageOf, UserError } from "../../core/errors";
 import type { StackName } from "../../core/names";
+import type { Recovery } from "../../core/recovery";
 import type { Shell, ShellPool } from "../ssh/shell";
 
 export type Severity = "progress" | "info" | "warning";
@@ -12,6 +13,8 @@ export interface RunMemory {
   declaration?: Declaration;
   /** The id that the state has for the host's server. */
   server?: string;
+  /** Set while the run rebuilds a lost state. */
+  readonly recovery?: Recovery;
 }
 
 /** What one call on one resource works with. */

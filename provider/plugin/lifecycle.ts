@@ -1,7 +1,7 @@
 import { messageOf, UserError } from "../../core/errors";
 import { sameValue } from "../../core/objects";
 import type { Context } from "./context";
-import type { Readiness, ResourceType } from "./resource";
+import type { Change, Readiness, ResourceType } from "./resource";
 import type { Properties } from "./wire";
 
 type Values = Readonly<Record<string, unknown>>;
@@ -32,18 +32,36 @@ export function diff(
   context: Context,
   declared?: Properties,
 ): Difference {
+  if (typeof stored.values.server === "string") context.memory.server ??= stored.values.server;
   const later = (type.laterInputs ?? []).map((key) => [key, declared?.values[key] ?? news.values[key]]);
   const olds = { ...stored, values: { ...(Object.fromEntries(later) as Values), ...stored.values } };
   const keys = new Set([...Object.keys(olds.values), ...Object.keys(news.values), ...news.unknown]);
   const differs = (key: string): boolean => news.unknown.has(key) || !sameValue(olds.values[key], news.values[key]);
   const changed = new Set([...keys].filter((key) => key !== "ready" && !(key in type.outputs) && differs(key)));
-  const change = { olds: olds.values, news: news.values, unknown: news.unknown, changed };
-  const verdict = changed.size > 0 ? type.diff?.(change, context) : undefined;
+  const verdict = changed.size > 0 ? type.diff?.(changeOf(olds, news, changed, context), context) : undefined;
   for (const key of verdict?.ignores ?? []) changed.delete(key);
   if (olds.values.ready === false) changed.add("ready");
   // A value that has become a secret must not stay in the state as plain text.
-  for (const key of news.secret) if (key in stored.values && !olds.secret.has(key)) changed.add(key);
+  const exposed = [...news.secret].filter((key) => key in stored.values && !olds.secret.has(key));
+  for (const key of exposed) if (!type.secretInputs?.includes(key)) changed.add(key);
   return { changed: [...changed], replaces: (verdict?.replaces ?? []).filter((key) => changed.has(key)) };
+}
+
+/** To a resource's own rules, a host with a new name is the host that it was. */
+function changeOf(
+  olds: Properties,
+  { values: news, unknown }: Properties,
+  changed: ReadonlySet<string>,
+  { config: { name, renamedFrom } }: Context,
+): Change<Values, Values> {
+  const renamed = renamedFrom !== undefined && olds.values.host === renamedFrom && news.host === name;
+  if (!renamed) return { olds: olds.values, news, unknown, changed };
+  return {
+    olds: { ...olds.values, host: name },
+    news,
+    unknown,
+    changed: new Set([...changed].filter((key) => key !== "host")),
+  };
 }
 
 export function preview(
@@ -64,6 +82,10 @@ export async function apply(
   olds: Properties | undefined,
   context: Context,
 ): Promise<Properties> {
+  if (context.memory.recovery && type.recover) {
+    const found = await type.recover(news.values, context);
+    return stateOf(type, news, found, found.ready);
+  }
   let reached: Values | undefined;
   const attempt = { ...context, checkpoint: (outputs: Values): void => void (reached = outputs) };
   try {
@@ -84,6 +106,9 @@ export async function read(type: AnyResourceType, olds: Properties, context: Con
 }
 
 export async function remove(type: AnyResourceType, olds: Properties, context: Context): Promise<void> {
+  if (context.memory.recovery) {
+    throw new UserError("A recovery deletes nothing. Put this back in the stack file until the recovery has ended.");
+  }
   if (context.config.lost) context.info(`${context.config.name} is marked lost: forgotten, with no contact.`);
   else await type.delete(olds.values, context);
 }

@@ -42,6 +42,8 @@ export interface ResourceType<Inputs, Outputs> {
    * compared with what the program declared in the run before.
    */
   readonly laterInputs?: readonly (keyof Inputs)[];
+  /** Inputs that are always stored as secrets. The component names them in `additionalSecretOutputs`, for older state. */
+  readonly secretInputs?: readonly (keyof Inputs)[];
   /** Mistakes in the inputs, as key and reason. No I/O. */
   check?(proposal: Proposal<Inputs>): readonly (readonly [key: string, reason: string])[];
   /** Called when some input changed. Throws a `UserError` to refuse the change. No I/O. */
@@ -57,6 +59,8 @@ export interface ResourceType<Inputs, Outputs> {
   update(inputs: Inputs, olds: Inputs & Outputs & Readiness, attempt: Attempt<Outputs>): Promise<Outputs>;
   /** Never called on a lost host. */
   delete(olds: Inputs & Outputs, context: Context): Promise<void>;
+  /** For `keelson recover`, in place of a create or update that would change something: describes what is there. */
+  recover?(inputs: Inputs, context: Context): Promise<Outputs & Readiness>;
   /** What a delete, or with `news` an update, would bring to the erasing gate. It changes nothing. */
   erasures?(olds: Inputs & Outputs, context: Context, news?: Partial<Inputs>): Promise<Candidate[]>;
 }

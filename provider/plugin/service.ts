@@ -6,13 +6,15 @@ import { setMaxListeners } from "node:events";
 import type { HostConnection } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import { sameValue } from "../../core/objects";
+import { recoveryRequest } from "../../core/recovery";
+import { holdsUrlCredential } from "../../core/url-credentials";
 import { pluginFunction, resourceType } from "../registry";
 import { Shells } from "../ssh/pool";
 import { type Context, createContext, type RunMemory } from "./context";
 import type { EngineLog } from "./engine-log";
 import { grpcError } from "./grpc-errors";
 import * as lifecycle from "./lifecycle";
-import { decode, encode, plainProperties, type Properties } from "./wire";
+import { decode, encode, plainProperties, type Properties, sealKeys } from "./wire";
 
 const { DIFF_NONE, DIFF_SOME } = pb.DiffResponse.DiffChanges;
 
@@ -21,7 +23,7 @@ export class ProviderService {
   /** The calls that have yet to be answered. */
   readonly calls = new Set<Promise<void>>();
   private config: HostConnection = {};
-  private readonly memory: RunMemory = {};
+  private readonly memory: RunMemory = { recovery: recoveryRequest(process.env) };
   private readonly cancellation = new AbortController();
   private readonly shells = new Shells(this.cancellation.signal);
 
@@ -72,9 +74,12 @@ export class ProviderService {
 
   private check(request: pb.CheckRequest): pb.CheckResponse {
     const { values, unknown } = decode(request.getNews());
-    const failures = typeOf(request).check?.({ news: values, unknown }) ?? [];
+    const type = typeOf(request);
+    const failures = type.check?.({ news: values, unknown }) ?? [];
+    const isSecret = (key: string, value: unknown): boolean =>
+      type.secretInputs?.includes(key) || holdsUrlCredential(value);
     return new pb.CheckResponse()
-      .setInputs(request.getNews())
+      .setInputs(sealKeys(request.getNews(), isSecret))
       .setFailuresList(failures.map(([key, reason]) => new pb.CheckFailure().setProperty(key).setReason(reason)));
   }
 

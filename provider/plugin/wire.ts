@@ -44,6 +44,16 @@ export function encode({ values, secret, unknown }: Properties): Struct {
   );
 }
 
+/** Marks some top-level keys as secret, and leaves all else as it came, parts that are unknown included. */
+export function sealKeys(struct: Struct | undefined, isSecret: (key: string, value: unknown) => boolean): Struct {
+  const sealed = mapValues(struct?.toJavaScript() ?? {}, (value, key) =>
+    isSecret(key, value) && !(isRecord(value) && value[SIGNATURE]) && value !== UNKNOWN
+      ? { [SIGNATURE]: SECRET, value }
+      : value,
+  );
+  return Struct.fromJavaScript(sealed);
+}
+
 export function plainProperties(values: object): Properties {
   return { values: { ...values }, secret: new Set(), unknown: new Set() };
 }

@@ -40,8 +40,15 @@ export function checkMachines(stack: Stack, report: Report): void {
       checkVm(machine, report);
     }
   }
-  for (const [name, host] of Object.entries(stack.hosts))
-    checkLoginKey(["hosts", name, "privateKey"], host.privateKey, report);
+  const hostNames = new Set(Object.keys(stack.hosts));
+  for (const [name, { privateKey, renamedFrom }] of Object.entries(stack.hosts)) {
+    checkLoginKey(["hosts", name, "privateKey"], privateKey, report);
+    if (renamedFrom === undefined) continue;
+    if (hostNames.has(renamedFrom)) {
+      report.mistake(["hosts", name, "renamedFrom"], renamedFrom, "another host has or had that name", "Remove one.");
+    }
+    hostNames.add(renamedFrom);
+  }
 }
 
 function checkVm(machine: ResolvedVm, report: Report): void {

@@ -13,8 +13,8 @@ import { partsOnHost } from "./placement";
 
 /** Declares an ESXi host. Its images, vSwitches and port groups follow as its machines ask for them. */
 export function composeEsxiHost(name: string, spec: EsxiHostSpec, { stack, deployment }: Composition): PlaceMachine {
-  const { kind, address, datastore, lost, ...ssh } = spec;
-  const host = new EsxiHost(name, { deployment, address, ssh, datastore, lost });
+  const { kind, address, datastore, lost, renamedFrom, serverId, ...ssh } = spec;
+  const host = new EsxiHost(name, { deployment, address, ssh, datastore, lost, renamedFrom, serverId });
 
   const image = memoize((imageName) => {
     const declared = required(stack.images, imageName);

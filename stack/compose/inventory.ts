@@ -45,6 +45,7 @@ function entryOf(machine: ResolvedMachine, stack: Stack): InventoryMachine {
   return {
     renamedFrom,
     host,
+    hostRenamedFrom: own(stack.hosts, host ?? "")?.renamedFrom,
     generation,
     running: isRunning(machine),
     address,

@@ -13,8 +13,8 @@ import { partsOnHost } from "./placement";
 
 /** Declares a KVM host. Its images and networks follow as its machines ask for them. */
 export function composeKvmHost(name: string, spec: KvmHostSpec, { stack, deployment }: Composition): PlaceMachine {
-  const { kind, uri, pool, emulate, lost, ...ssh } = spec;
-  const host = new KvmHost(name, { deployment, uri, ssh, poolPath: pool.path, emulate, lost });
+  const { kind, uri, pool, emulate, lost, renamedFrom, serverId, ...ssh } = spec;
+  const host = new KvmHost(name, { deployment, uri, ssh, poolPath: pool.path, emulate, lost, renamedFrom, serverId });
 
   const image = memoize((imageName) => {
     const source = imageSourceOf(required(stack.images, imageName), "kvm");

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { flag, integer, lost, matching, port, sshFields, text } from "./fields";
+import { flag, integer, hostFields, matching, port, sshFields, text } from "./fields";
 
 const nameOnEsxi = matching(
   /^[^\p{Cc}]+$/u,
@@ -14,7 +14,7 @@ export const esxiHostSchema = z.strictObject({
   user: text.default("root").describe("The login user."),
   datastore: nameOnEsxi.describe("The datastore for new machines, disks and images."),
   ...sshFields,
-  lost,
+  ...hostFields,
 });
 
 const security = z.strictObject({

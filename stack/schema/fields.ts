@@ -36,6 +36,13 @@ export const sshFields = {
     .describe("The server's public key or its `SHA256:` fingerprint. By default `known_hosts` must have it."),
 };
 
-export const lost = flag
-  .default(false)
-  .describe("The host is gone for good: its machines are evicted and forgotten, with no contact.");
+/** What a hypervisor of any kind can say about itself. */
+export const hostFields = {
+  lost: flag
+    .default(false)
+    .describe("The host is gone for good: its machines are evicted and forgotten, with no contact."),
+  renamedFrom: name.optional().describe("The name that it had before, so that its machines stay."),
+  serverId: text
+    .optional()
+    .describe("The id that the server must have, after a reinstall. By default the one in the state."),
+};

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { parseLibvirtUri } from "../../core/connection";
-import { absolutePath, flag, lost, matching, parsed, sshFields, subnet } from "./fields";
+import { absolutePath, flag, hostFields, matching, parsed, sshFields, subnet } from "./fields";
 
 export const kvmHostSchema = z.strictObject({
   kind: z.literal("kvm"),
@@ -21,7 +21,7 @@ export const kvmHostSchema = z.strictObject({
     .optional()
     .describe("`true` always emulates, and `false` refuses to. By default KVM is used where it works."),
   ...sshFields,
-  lost,
+  ...hostFields,
 });
 
 const bridge = matching(/^[^\s/:]{1,15}$/, "cannot be a bridge's name", "Use its name from `ip link`, such as br0.");

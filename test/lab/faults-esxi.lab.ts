@@ -9,7 +9,7 @@ import { tinyImage } from "../support/esxi/images";
 import { bench, program } from "../support/esxi/programs";
 import { closed, settings } from "../support/esxi/state";
 import { debian, eventually, scratch } from "./support";
-import { everything, seed, sweep, type Trial } from "./support/sweep";
+import { everything, seed, removeFinishedMachine, sweep, type Trial } from "./support/sweep";
 
 /** Runs a test on a fresh host that has the VM `base`. */
 async function onHost<Result>(test: (parts: Awaited<ReturnType<typeof bench>>) => Promise<Result>, datastore?: string) {
@@ -57,7 +57,7 @@ describe("ESXi under faults", () => {
     };
 
     /** Gives the host after the run that follows the fault, and how many commands the disturbed run sent. */
-    function run([from, to]: (typeof phases)[string], { at, kind, recover }: Trial) {
+    function run([from, to]: (typeof phases)[string], { at, kind, recover, last }: Trial) {
       return onHost(async ({ esxi, stack }) => {
         const empty = esxi.snapshot();
         await stack.up(from());
@@ -75,6 +75,7 @@ describe("ESXi under faults", () => {
         if (recover) await stack.up(to());
         const reached = outcome(esxi);
         await stack.destroy();
+        if (last) await removeFinishedMachine(stack, to());
         assert.deepEqual(esxi.snapshot(), empty);
         return { commands: sent, reached };
       });
@@ -82,8 +83,9 @@ describe("ESXi under faults", () => {
 
     it("destroys a VM that the state never heard of, with the data disk that it holds", async () => {
       const { commands } = await run(phases.create!, { at: 0, kind: "fail", recover: true });
-      const { reached } = await run(phases.create!, { at: commands, kind: "kill", recover: false });
+      const { reached } = await run(phases.create!, { at: commands - 1, kind: "kill", recover: false });
       assert.equal(reached.vms.at(-1)!.disks.length, 2);
+      await run(phases.create!, { at: commands, kind: "kill", recover: false, last: true });
     });
 
     for (const [name, phase] of Object.entries(phases)) {

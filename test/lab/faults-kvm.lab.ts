@@ -4,7 +4,7 @@ import type { Program } from "../support/driven";
 import { LabNetwork, scratch, Server } from "./support";
 import { blankImage, holdings, POOL } from "./support/kvm";
 import { DrivenKvm, kvmProgram } from "./support/kvm-driven";
-import { sweep, type Trial } from "./support/sweep";
+import { removeFinishedMachine, sweep, type Trial } from "./support/sweep";
 
 describe("KVM when any run of virsh fails, loses its answer, or is the plugin's last", () => {
   let network: LabNetwork, rack: Server, image: string, empty: unknown;
@@ -28,7 +28,7 @@ describe("KVM when any run of virsh fails, loses its answer, or is the plugin's 
     return { ...rest, details, files: files.map((file) => file.replace(/\.pool\.\w+\./, ".pool.")) };
   }
 
-  async function run([from, to]: [Program, Program], { at, kind, recover }: Trial) {
+  async function run([from, to]: [Program, Program], { at, kind, recover, last }: Trial) {
     const stack = new DrivenKvm(rack);
     await stack.up(from);
     const { runs, error } = await stack.disturbed(at, kind, () => stack.up(to));
@@ -36,6 +36,7 @@ describe("KVM when any run of virsh fails, loses its answer, or is the plugin's 
     if (recover) await stack.up(to);
     const reached = await outcome();
     await stack.destroy();
+    if (last) await removeFinishedMachine(stack, to);
     assert.deepEqual(await holdings(rack), empty);
     return { commands: runs, reached };
   }

@@ -149,9 +149,9 @@ describe("KVM machines through the real engine and libvirt", () => {
       / (Domain|Virtual|Data|Pool|Base)/.test(step),
     );
     assert.deepEqual(found, [
-      "delete Domain three",
       "delete VirtualNetwork rack/wire",
       "update Domain one",
+      "update Domain three",
       "update Domain two",
     ]);
     succeeded(await project.up());
@@ -201,6 +201,8 @@ describe("KVM machines through the real engine and libvirt", () => {
     machine("two", { power: "on" });
     assert.match(succeeded(await project.up()).warnings.join(), /what changes inside it is still to do/);
     assert.match(await rack.run("ls /var/lib/libvirt/qemu/nvram"), /lab-two/);
+    // UEFI does not start our boot sector, so this guest would ignore the power button.
+    await rack.virsh("destroy", "lab-two");
   });
 
   it("destroys with the host's current address, and leaves only the retained data disk", async () => {

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { HostConnection } from "../../core/connection";
+import { type Declaration, NOTHING_DECLARED } from "../../core/erasing";
 import { type Context, createContext } from "../../provider/plugin/context";
 import * as lifecycle from "../../provider/plugin/lifecycle";
 import type { Properties } from "../../provider/plugin/wire";
@@ -17,6 +18,8 @@ export abstract class Driven {
   /** While set, the plugin counts as dead: no answer of its reaches the state. */
   killed = false;
   cancel = () => {};
+  /** What the program tells the erasing gate. Nothing stands for a run without the program. */
+  declaration: Declaration | undefined = NOTHING_DECLARED;
 
   /** `module` is the middle of the type tokens, such as `kvm`. */
   constructor(
@@ -87,9 +90,10 @@ export abstract class Driven {
     const log = (severity: string, message: string) => void this.log.push(`${severity}: ${message}`);
     const shells = this.shells(pool, signal);
     this.cancel = () => controller.abort();
+    const memory = { declaration: this.declaration };
     try {
       return await work(
-        createContext({ project: "keelson", stack: this.name, config: this.config(), signal, shells, log }),
+        createContext({ project: "keelson", stack: this.name, config: this.config(), memory, signal, shells, log }),
       );
     } finally {
       controller.abort();

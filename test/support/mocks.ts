@@ -69,6 +69,7 @@ function defaultCall(token: string, args: any): object {
       path: `.keelson/charts/${args.chart.name ?? "local"}-${args.chart.version ?? "0.1.0"}-0123456789abcdef.tgz`,
     };
   }
+  if (token === "keelson:index:declare") return {};
   if (token === "keelson:kubernetes:prepareRelease") return { confirm: false };
   if (token === "keelson:index:pinImage") return { digest: `sha256:${"a".repeat(64)}` };
   if (token === "keelson:k0s:pinRelease") return { digests: { amd64: `sha256:${"b".repeat(64)}` } };

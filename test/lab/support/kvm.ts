@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digestOf, type FileServer } from "./file-server";
 import { debian } from "./installers";
@@ -9,11 +10,17 @@ import type { Server } from "./server";
 
 export const POOL = "/var/lib/libvirt/images/keelson";
 
-/** An image that QEMU starts on and that boots nothing, so that it costs no time. `fill` MiB of it hold data. */
+/** A boot sector that polls the ACPI status port, and powers off when the button is pressed. */
+const OBEYS_POWER_BUTTON = "fbba0206b80001eff4ba0006edf6c40174f6ba0406b80020eff4ebfd";
+export const bootSector = Buffer.from(`${OBEYS_POWER_BUTTON.padEnd(1020, "0")}55aa`, "hex");
+
+/** An image that boots at once, and does nothing but shut down when asked. `fill` MiB of it hold data. */
 export async function blankImage(sizeMiB = 16, fill = 0) {
   await debian(["qemu-utils"]);
-  const file = join(scratch("image"), "blank.qcow2");
-  await local.run(["qemu-img", "create", "-q", "-f", "qcow2", file, `${sizeMiB}M`]);
+  const [file, raw] = ["blank.qcow2", "blank.raw"].map((name) => join(scratch("image"), name)) as [string, string];
+  writeFileSync(raw, bootSector);
+  truncateSync(raw, sizeMiB * 2 ** 20);
+  await local.run(["qemu-img", "convert", "-f", "raw", "-O", "qcow2", raw, file]);
   if (fill) await local.run(["qemu-io", "-c", `write -q -P 7 1M ${fill}M`, file]);
   return file;
 }

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
+import type { Driven, Program } from "../../support/driven";
 
 /** The command fails with no effect; or it takes effect, and then the connection is lost, or the plugin dies. */
 export type Fault = "fail" | "drop" | "kill";
@@ -10,6 +11,8 @@ export interface Trial {
   readonly kind: Fault;
   /** Whether another `up` comes before the destroy. */
   readonly recover: boolean;
+  /** Whether the clean run sent no command after this one. */
+  readonly last?: boolean;
 }
 
 export interface TrialResult {
@@ -59,6 +62,13 @@ function trialsOf(phase: string, commands: number) {
   const kinds: Fault[] = ["fail", "drop", "kill"];
   const trials = places.flatMap((at) => kinds.map((kind): Trial => ({ at, kind, recover: true })));
   // The hardest destroy follows straight after a create that the state knows nothing of.
-  const abandoned = places.map((at): Trial => ({ at, kind: "kill", recover: false }));
+  const abandoned = places.map((at): Trial => ({ at, kind: "kill", recover: false, last: at === commands }));
   return phase === "create" ? [...trials, ...abandoned] : trials;
+}
+
+/** A machine whose create had ended looks like one that was dropped from the state, so a destroy keeps it and says so. */
+export async function removeFinishedMachine(stack: Driven, program: Program) {
+  assert.match(stack.log.join("\n"), /kept .* \(the root disk of web\)/);
+  await stack.up(program);
+  await stack.destroy();
 }

@@ -159,6 +159,7 @@ const commands: Record<string, Command> = {
   ...Object.fromEntries(
     Object.entries(standard).map(([name, command]) => [`network vswitch standard ${name}`, command]),
   ),
+  "system uuid get": ["", (host) => host.systemUuid],
   "storage filesystem list": [
     "",
     (host) =>
@@ -187,7 +188,8 @@ function run(host: HostState, args: string[]) {
     if (!flag.endsWith("?") && !flags[flag]) fail(`Error: Missing required parameter --${flag}`);
   const format =
     { xml, csv, plain }[formatter ?? "plain"] ?? fail(`Error: Unable to find requested formatter: ${formatter}`);
-  const data = action(host, flags) as Row | Row[] | undefined;
+  const data = action(host, flags) as Row | Row[] | string | undefined;
+  if (typeof data === "string") return `${data}\n`;
   return data ? format(data) : "";
 }
 

@@ -80,6 +80,7 @@ export const closed = (): Security => ({ promiscuous: false, macChange: false, f
 /** Everything that a host knows. Emits `started` and `stopped` with a VM. */
 export class HostState extends EventEmitter {
   quirks: Quirks = {};
+  systemUuid = "65f0a1a0-11223344-5566-001122334455";
   vms: Vm[] = [];
   nextId = 1;
   autostartEnabled = false;

@@ -1,5 +1,5 @@
-import type { Context } from "../plugin/context";
-import type { Shell } from "../ssh/shell";
+import type { Context } from "./plugin/context";
+import type { Shell } from "./ssh/shell";
 
 /** Makes one of something for each host that this plugin talks to. A promise that fails is made again. */
 export function perHost<Value>(make: (context: Context) => Value): (context: Context) => Value {

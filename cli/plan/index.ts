@@ -1,0 +1,118 @@
+import type { HostConnection } from "../../core/connection";
+import { type Declaration, declarationOf, mergeDeclarations } from "../../core/erasing";
+import { UserError } from "../../core/errors";
+import { INVENTORY } from "../../core/resources/inventory";
+import { forecast } from "../../provider/erasing/forecast";
+import { resourceType } from "../../provider/registry";
+import { membersOf, type Stack, virtualMachines } from "../../stack/model";
+import { readStack } from "../../stack/read";
+import { connectionOf } from "../../stack/resolve/hosts";
+import { sourceFromFile } from "../../stack/source-file";
+import { storedConnection } from "../deployed/machines";
+import type { Run } from "../engine/api-down";
+import { despiteStaleLocks } from "../engine/recovery";
+import type { StackState } from "../engine/state";
+import { Hosts } from "../hosts";
+import { withSecrets } from "../secrets";
+import { say } from "../terminal";
+import { selectingArguments, type StateStep, stepsOf } from "./steps";
+import { type HostForecast, planText } from "./text";
+
+type PlannedRun = Omit<Run, "start">;
+
+const HOLDS_DATA = /^keelson:(kvm:|esxi:|k0s:Node)/;
+/** These runs may work although their preview fails. */
+const NEEDS_NO_PREVIEW = /^(-r|--refresh|-f|--skip-preview)(=true)?$/;
+
+/** Prints what a run will erase and what it will keep. Gives an exit code, which is not 0 if the run must not start. */
+export async function showErasures(run: PlannedRun, state: StackState): Promise<number> {
+  const { workspace, args } = run;
+  const print = args.some((arg) => /^(-j|--json)$/.test(arg)) ? say : console.log;
+  if (!state.resources.some(({ type }) => HOLDS_DATA.test(type))) return (print(planText([])), 0);
+
+  const revealed = await workspace.state({ secrets: true });
+  let steps = await stepsOf(run, revealed).catch(() => undefined);
+  if (!steps && args.some((arg) => NEEDS_NO_PREVIEW.test(arg))) {
+    return (say("The preview failed, so there is no list of what will be erased."), 0);
+  }
+  // Pulumi explains its own failure best. It may only be a dead run's lock.
+  const code = steps ? 0 : await previewAloud(run);
+  if (code !== 0) return code;
+  steps ??= await stepsOf(run, revealed);
+
+  const forecasts = await askHosts(
+    run,
+    revealed,
+    steps.filter(({ type }) => resourceType(type).erasures),
+  );
+  const refusals = forecasts.flatMap(({ verdicts }) =>
+    verdicts.flatMap(([, each]) => (each.fate === "refuse" ? each.reason : [])),
+  );
+  if (refusals.length > 0) throw new UserError([...refusals, "Nothing was changed."].join("\n"));
+  print(planText(forecasts));
+  return 0;
+}
+
+function previewAloud({ workspace, operation, args, stack }: PlannedRun): Promise<number> {
+  const [command, flags] = operation === "up" ? ["preview", []] : ["destroy", ["--preview-only"]];
+  return despiteStaleLocks(workspace, () =>
+    workspace.operate(command, [...flags, ...selectingArguments(args)], { runProgram: stack !== undefined }),
+  );
+}
+
+async function askHosts(run: PlannedRun, state: StackState, steps: readonly StateStep[]): Promise<HostForecast[]> {
+  if (steps.length === 0) return [];
+  const { workspace, operation } = run;
+  const runsProgram = run.stack !== undefined && (operation === "up" || (await workspace.canRunProgram(operation)));
+  const stack = runsProgram ? readStack(await withSecrets(sourceFromFile(workspace.stack.file))) : undefined;
+  const hosts = new Hosts({
+    project: run.stack?.project ?? "",
+    stack: workspace.stack.name,
+    root: workspace.stack.root,
+  });
+  // A program of the user's own may declare a host that the stack file does not have.
+  const isFromStackFile = state.resources.some(({ type }) => type === INVENTORY);
+  const forecasts: HostForecast[] = [];
+  try {
+    // One at a time, since two hosts may be one server, with one lock.
+    for (const provider of new Set(steps.map(({ resource }) => resource.provider))) {
+      const stored = storedConnection(state, provider);
+      const current = stack && currentConnection(stack, stored);
+      const connection = current ?? stored;
+      if (connection.lost) continue;
+      const declares = stack && (current || !isFromStackFile);
+      const context = {
+        ...hosts.context(connection),
+        memory: { declaration: declares ? declaredBy(stack) : undefined },
+      };
+      const own = steps.filter(({ resource }) => resource.provider === provider);
+      forecasts.push({ host: connection.name ?? "", ...(await forecast(context, own)) });
+    }
+    return forecasts;
+  } finally {
+    hosts.close();
+  }
+}
+
+/** The host or `ssh:` machine as the stack file has it now, if it does. */
+function currentConnection({ hosts, machines }: Stack, { name }: HostConnection): HostConnection | undefined {
+  const host = Object.entries(hosts).find(([now, { renamedFrom }]) => name === now || name === renamedFrom);
+  if (host) return connectionOf(...host);
+  const machine = Object.values(machines).find((each) => name === each.name || name === each.renamedFrom);
+  return machine?.kind === "ssh" ? { name: machine.name, ssh: machine.target, lost: machine.lost } : undefined;
+}
+
+function declaredBy(stack: Stack): Declaration {
+  const guarded = Object.entries(stack.clusters).flatMap(([name, cluster]) =>
+    cluster.kind === "k0s" && cluster.protect
+      ? {
+          protectedClusters: [name],
+          protectedMachines: membersOf(stack, [...cluster.controllers, ...cluster.workers]).map((each) => each.name),
+        }
+      : [],
+  );
+  return mergeDeclarations([
+    ...guarded,
+    ...virtualMachines(stack).map((machine) => declarationOf(machine.name, machine)),
+  ]);
+}

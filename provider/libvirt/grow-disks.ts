@@ -1,0 +1,57 @@
+import { basename, dirname } from "node:path/posix";
+import { UserError } from "../../core/errors";
+import { disksOf, type DomainDisk, isDataDiskAt } from "../../core/libvirt/hardware";
+import { machineVolumes } from "../../core/libvirt/volumes";
+import { MIB } from "../../core/sizes";
+import type { Context } from "../plugin/context";
+import type { KvmPlan, SeenDomain } from "./inspect-domain";
+import { surveyStorage } from "./survey-storage";
+import type { Command } from "./virsh";
+
+interface Undersized {
+  readonly key: "diskMiB" | "dataDisks";
+  readonly disk: DomainDisk;
+  readonly sizeMiB: number;
+}
+
+/** The disks that are smaller than planned. One that someone has grown by hand is left alone. */
+export function undersized(plan: KvmPlan, seen: SeenDomain): Undersized[] {
+  const disks = disksOf(seen.live ?? seen.definition);
+  const root = rootAmong(disks, plan, seen);
+  return disks.flatMap((disk) => {
+    const sizeMiB = disk === root ? plan.diskMiB : plan.dataDisks.find(({ path }) => isDataDiskAt(disk, path))?.sizeMiB;
+    if (sizeMiB === undefined || sizeMiB * MIB <= (seen.capacities.get(disk.path ?? "") ?? Infinity)) return [];
+    return [{ key: disk === root ? "diskMiB" : "dataDisks", disk, sizeMiB }];
+  });
+}
+
+/** By its file; or after a snapshot or move, by the place that we gave it. Growing the wrong disk would lose nothing. */
+function rootAmong(disks: readonly DomainDisk[], { hostname }: KvmPlan, { mark }: SeenDomain): DomainDisk | undefined {
+  const system = disks.filter(({ role }) => role === "system");
+  const file = mark?.root ?? machineVolumes(mark?.deployment ?? "", hostname, mark?.generation).root;
+  return (
+    system.find(({ path = "" }) => basename(path) === basename(file)) ??
+    system.find(({ target }) => target === "vda") ??
+    system[0]
+  );
+}
+
+/** The commands that grow them. */
+export async function growth(context: Context, plan: KvmPlan, seen: SeenDomain): Promise<Command[]> {
+  const commands: Command[] = [];
+  for (const { disk, sizeMiB } of undersized(plan, seen)) {
+    const [{ path = "", pool, target }, size] = [disk, `${sizeMiB}M`];
+    const moved = !seen.live && !pool && dirname(path) !== plan.placement.folder;
+    if (moved && (await surveyStorage(context)).file(path)?.pool === undefined) {
+      throw new UserError(
+        `${path} lies in no running pool, so grow it there yourself: qemu-img resize ${path} ${size}`,
+      );
+    }
+    commands.push(
+      seen.live
+        ? ["blockresize", seen.uuid, "--path", target, "--size", size]
+        : ["vol-resize", "--vol", path, "--capacity", size, ...(pool ? ["--pool", pool] : [])],
+    );
+  }
+  return commands;
+}

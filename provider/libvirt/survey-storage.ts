@@ -1,0 +1,130 @@
+import { randomUUID } from "node:crypto";
+import { basename, dirname, resolve } from "node:path/posix";
+import { disksOf } from "../../core/libvirt/hardware";
+import { markOf } from "../../core/libvirt/mark";
+import { Storage, type StoredDisk, type StoredDomain, type StoredFile } from "../../core/libvirt/storage";
+import { script } from "../../core/quoting";
+import { attributeAt, type Element, parseXml, textAt } from "../../core/xml";
+import { SharedLook } from "../concurrency";
+import { perHost } from "../per-host";
+import type { Context } from "../plugin/context";
+import { lines, Virsh } from "./virsh";
+
+const FOLDER_POOLS = ["dir", "fs", "netfs"];
+
+/** A file that the login user cannot look at is known by its path alone. */
+const STAT = `LC_ALL=C xargs -0 sh -c 'stat -Lc "%d:%i %n" -- "$@"; stat -c "%F %n" -- "$@"' sh 2>/dev/null; echo end`;
+
+const looks = perHost(() => ({ shared: new SharedLook<Storage>(), refreshed: false }));
+
+/** Every domain's disks, every running pool's volumes, and what each is built on. The caller holds the host's lock. */
+export function surveyStorage(context: Context): Promise<Storage> {
+  return looks(context).shared.take(async () => {
+    const virsh = new Virsh(context);
+    const [domainIds, poolIds] = (await virsh.query(["list", "--all", "--uuid"], ["pool-list", "--uuid"])).map(lines);
+    const answers = await virsh.askEach([
+      ...(domainIds ?? []).flatMap((uuid) => [
+        ["dumpxml", "--inactive", uuid],
+        ["dumpxml", uuid],
+      ]),
+      ...(poolIds ?? []).map((uuid) => ["pool-dumpxml", uuid]),
+    ]);
+    const definitions = answers.filter(Boolean).map(parseXml);
+    const pooled = await pooledFiles(
+      context,
+      definitions.filter(({ nodeName }) => nodeName === "pool"),
+    );
+    const domains = domainsOf(
+      definitions.filter(({ nodeName }) => nodeName === "domain"),
+      pooled,
+    );
+    const disks = domains.flatMap((domain) => domain.disks);
+    const hard = disks.filter(({ role }) => role === "system" || role === "data").map(({ path }) => path);
+    const files = await withLooseFiles(virsh, pooled, hard);
+
+    const paths = [...files, ...disks].flatMap(({ path, backing }) => [path, backing ?? []].flat());
+    const facts = await context.host.output(script(STAT), { stdin: [...new Set(paths)].join("\0") });
+    const inodes = new Map([...facts.matchAll(/^(\d+:\d+) (.*)$/gm)].map(([, inode = "", path = ""]) => [path, inode]));
+    // A logical volume's path is always a link.
+    const links = new Set([...facts.matchAll(/^symbolic link (?!\/dev\/)(.*)$/gm)].map(([, path]) => path));
+    return new Storage(
+      domains,
+      files.map((file) => ({ ...file, isLink: links.has(file.path) })),
+      inodes,
+    );
+  });
+}
+
+async function pooledFiles(context: Context, pools: readonly Element[]): Promise<StoredFile[]> {
+  const [virsh, state] = [new Virsh(context), looks(context)];
+  const names = pools.map((pool) => textAt(pool, "name") ?? "");
+  // libvirt sees a file that was made by hand only once it has read the folder anew.
+  const stale = names.filter(
+    (_, index) => !state.refreshed && FOLDER_POOLS.includes(pools[index]?.getAttribute("type") ?? ""),
+  );
+  const answers = await virsh.askEach([
+    ...stale.map((name) => ["pool-refresh", "--pool", name]),
+    ...names.map((name) => ["vol-list", "--pool", name]),
+  ]);
+  state.refreshed = true;
+  const volumes = names.flatMap((pool, index) =>
+    lines(answers[stale.length + index]).map((row) => ({ pool, name: basename(row) })),
+  );
+  const described = await virsh.askEach(
+    volumes.map(({ pool, name }) => ["vol-dumpxml", "--pool", pool, "--vol", name]),
+  );
+  return volumes.flatMap(({ pool }, index) => fileOf(described[index], pool));
+}
+
+/**
+ * Adds the disks that lie in no running pool, and their backing files. Only libvirt may read them, and only in a pool,
+ * so their folder is one for a moment. The dot keeps it from clashing with a stopped pool on that folder.
+ */
+async function withLooseFiles(virsh: Virsh, pooled: StoredFile[], disks: readonly string[]): Promise<StoredFile[]> {
+  const files = [...pooled];
+  const known = new Set(files.map(({ path }) => path));
+  const pending = new Set([...disks, ...files.flatMap(({ backing }) => backing ?? [])]);
+  for (const path of pending) {
+    if (known.has(path) || !/^\/(?!dev\/)/.test(path)) continue;
+    const pool = `keelson-look-${randomUUID()}`;
+    const [, answer] = await virsh.askEach([
+      ["pool-create-as", "--name", pool, "--type", "dir", "--target", `${dirname(path)}/.`],
+      ["vol-dumpxml", "--pool", pool, "--vol", basename(path)],
+      ["pool-destroy", "--pool", pool],
+    ]);
+    for (const file of fileOf(answer, undefined)) {
+      files.push(file);
+      pending.add(file.backing ?? path);
+    }
+  }
+  return files;
+}
+
+function fileOf(answer: string | undefined, pool: string | undefined): StoredFile[] {
+  if (!answer) return [];
+  const volume = parseXml(answer);
+  const [path, backing] = [resolve("/", textAt(volume, "target/path") ?? ""), textAt(volume, "backingStore/path")];
+  const [bytes, length] = [Number(textAt(volume, "allocation")), Number(textAt(volume, "physical") ?? Infinity)];
+  return [{ path, pool, backing: backing && resolve(dirname(path), backing), bytes, length, isLink: false }];
+}
+
+/** Each domain comes twice: as it is defined, and then as it runs. */
+function domainsOf(definitions: readonly Element[], pooled: readonly StoredFile[]): StoredDomain[] {
+  const domains = new Map<string, StoredDomain>();
+  for (const definition of definitions) {
+    const [uuid = "", name = ""] = [textAt(definition, "uuid"), textAt(definition, "name")];
+    const { mark, disks } = domains.get(uuid) ?? { mark: markOf(definition), disks: [] };
+    const active = definition.hasAttribute("id");
+    domains.set(uuid, { uuid, name, active, mark, disks: [...disks, ...storedDisks(definition, pooled)] });
+  }
+  return [...domains.values()];
+}
+
+function storedDisks(definition: Element, pooled: readonly StoredFile[]): StoredDisk[] {
+  return disksOf(definition).flatMap(({ element, path, pool, target, serial, role }) => {
+    const stores = Array.from(element.getElementsByTagName("backingStore"));
+    const backing = stores.flatMap((store) => attributeAt(store, "source", "file") ?? []);
+    const volume = pool && pooled.find((file) => file.pool === pool && basename(file.path) === path)?.path;
+    return path === undefined ? [] : [{ target, serial, role, backing, path: volume ?? path }];
+  });
+}

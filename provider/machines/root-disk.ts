@@ -1,0 +1,69 @@
+import { messageOf, UserError } from "../../core/errors";
+import type { MachineInputs, MachineOutputs } from "../../core/resources/machine";
+import { refuseProtected } from "../erasing/gate";
+import type { Context } from "../plugin/context";
+import type { Driver, SeenVm } from "./driver";
+
+type Stored = MachineInputs & MachineOutputs;
+
+export function needsBuild(seen: SeenVm | undefined, generation: number): boolean {
+  return !seen || seen.unfinished === true || (seen.mark?.generation ?? 0) < generation;
+}
+
+/** Whether the user has asked for a new root disk, in this run or in one that did not finish. */
+export function isRebuildAsked(olds: Stored | undefined, generation: number): boolean {
+  return olds !== undefined && (olds.generation < generation || olds.unbuilt === true);
+}
+
+/**
+ * Judges a build that nobody asked for, as when a VM was undefined by hand. It may not pass over a root disk, nor put
+ * a blank one in place of one that matters. `roots` are the generations whose disks are there.
+ */
+export function judgeUnaskedBuild(
+  context: Context,
+  { name, generation, protect }: MachineInputs,
+  olds: Stored | undefined,
+  seen: SeenVm | undefined,
+  roots: readonly number[],
+): void {
+  const marked = seen?.mark?.generation;
+  const found = seen && !seen.unfinished ? marked : olds || roots.length === 0 ? generation : Math.max(...roots);
+  if (found !== generation) {
+    const way = olds
+      ? `To erase that and rebuild, set generation: ${generation + 1}.`
+      : `To use it, set generation: ${found}. To rebuild, raise that after the next up.`;
+    throw new UserError(`the host has a root disk of generation ${found} for ${name}, not ${generation}. ${way}`);
+  }
+  if (roots.includes(generation) || (!olds && marked === undefined)) return;
+  if (olds?.adopted) {
+    throw new UserError(
+      `the adopted VM ${olds.vmName} is gone. Put it back, take ${name} out of the stack file, ` +
+        `or build it blank with generation: ${generation + 1}.`,
+    );
+  }
+  if (protect) {
+    throw new UserError(
+      `the root disk of ${name} is gone, and the machine is protected. Put the disk back, ` +
+        "or set protect: false to build it blank.",
+    );
+  }
+  context.warn(`the root disk of ${name} is gone, so it is built blank.`);
+}
+
+/** Stops a VM whose root disk is about to go. Any other disk makes a clean shutdown worth waiting for. */
+export async function stopForErasure<Placement, Attachment, Seen extends SeenVm>(
+  context: Context,
+  driver: Driver<Placement, Attachment, Seen>,
+  seen: Seen,
+): Promise<void> {
+  if (seen.diskCount <= 1) return driver.stop(context, seen, "force");
+  await driver.stop(context, seen, "graceful").catch((error: unknown) => {
+    context.signal.throwIfAborted();
+    context.warn(`${messageOf(error).replace(/\. Its power was not cut.*/, "")}. Cutting its power.`);
+    return driver.stop(context, seen, "force");
+  });
+}
+
+export function refuseIfProtected(context: Context, machine: string): void {
+  refuseProtected(context, [{ label: "its root disk", files: [], users: [], machine }]);
+}

@@ -1,0 +1,106 @@
+import { createHash } from "node:crypto";
+import type { Driven, Program } from "../../support/driven";
+
+/** The stack file: machines by name. */
+export type StackFile = Record<string, MachineEntry>;
+
+export interface MachineEntry {
+  generation: number;
+  cpus: number;
+  /** Added to the root disk's first size. */
+  extraMiB: number;
+  power: "on" | "off";
+  protect: boolean;
+  renamedFrom?: string;
+  dataDisks: Record<string, { sizeMiB: number; retain: boolean; adopt?: string }>;
+}
+
+/** A token is one known byte, at an offset of its own, that the owner or a guest wrote to a disk. */
+export type Token = number;
+
+export interface SeenDisk {
+  /** The file that the VM names. */
+  file: string;
+  /** The serial or WWN. */
+  id: string;
+}
+
+/** The host, read with none of our code. */
+export interface View {
+  /** What can be read from each disk file, through its whole chain. */
+  files: Map<string, Token[]>;
+  vms: { key: string; uuid: string; off: boolean; disks: SeenDisk[]; macs: string[] }[];
+}
+
+/** What a hand action works on: one of the stack's VMs, and one of its disks. */
+export interface Target {
+  vm: View["vms"][number];
+  file: string;
+  /** A name that nothing has yet. */
+  fresh: string;
+  /** Writes a token of the owner's own. */
+  sign(file: string): Promise<void>;
+}
+
+/** A hypervisor, with an owner who touches it by hand. */
+export interface World {
+  readonly types: { module: string; machine: string; disk: string };
+  /** Empties the host, and gives a stack with no state. */
+  begin(): Promise<Driven>;
+  /** Puts back the host that a release left, and gives a function that tells its VMs' boots apart. */
+  restore(host: any): Promise<() => Promise<unknown>>;
+  program(file: StackFile): Program;
+  look(): Promise<View>;
+  /** Whether a file that no VM has can be found on the host. */
+  isInSight(file: string): boolean;
+  write(writes: [file: string, Token][]): Promise<void>;
+  readonly hands: Record<string, (target: Target) => Promise<unknown>>;
+  /** Each hides the host from one command, and gives the way to undo that. */
+  readonly obstacles: Record<string, [refusal: RegExp, raise: () => Promise<() => Promise<unknown>>]>;
+  /** What the owner does on the host when a refusal says so. */
+  readonly waysOn: [RegExp, (...parts: string[]) => Promise<unknown>][];
+}
+
+/** Choices that follow from a seed alone. */
+export class Dice {
+  private throws = 0;
+  constructor(private readonly seed: string) {}
+
+  below(count: number) {
+    return createHash("sha256").update(`${this.seed} ${this.throws++}`).digest().readUInt32BE() % count;
+  }
+
+  pick<Item>(items: readonly Item[]): Item | undefined {
+    return items[this.below(Math.max(items.length, 1))];
+  }
+}
+
+export function machineEntry(dataDisks: MachineEntry["dataDisks"] = {}): MachineEntry {
+  return { generation: 1, cpus: 1, extraMiB: 0, power: "off", protect: false, dataDisks };
+}
+
+/** The resources that the components declare for a file's machines. `inputs` are what all of a kind share. */
+export function machinesOf(
+  file: StackFile,
+  types: World["types"],
+  inputs: { disk(of: any): object; machine(of: any): any },
+): Program {
+  const resources = Object.entries(file).flatMap(([name, { dataDisks, extraMiB, renamedFrom, ...fields }]) => {
+    const disks = Object.entries(dataDisks).sort();
+    const machine = (of: any) => ({
+      ...{ ...inputs.machine(of), ...fields, name, diskMiB: inputs.machine(of).diskMiB + extraMiB },
+      dataDisks: disks.map(([disk, { sizeMiB }]) => {
+        const { path, device } = of(`${name}.${disk}`);
+        return { name: disk, path, device, sizeMiB, filesystem: "ext4" };
+      }),
+    });
+    return [
+      ...disks.map(([disk, own]) => [
+        `${name}.${disk}`,
+        [types.disk, (of: any) => ({ ...inputs.disk(of), ...own, machine: name, name: disk })],
+      ]),
+      [name, [types.machine, machine]],
+    ];
+  });
+  return Object.fromEntries(resources);
+}
