@@ -311,6 +311,31 @@ describe("ESXi machines, against the simulator", () => {
       assert.deepEqual(esxi.snapshot(), empty);
     });
 
+    it("keeps the rescue disk of an adopted VM, though it boots first, and shuts the guest down first", async () => {
+      const vm = esxi.addVm("mine", { vmx: { "uuid.action": "keep" } });
+      const [own] = esxi.host.disksOf(vm);
+      const machine = {
+        ...quick,
+        adopt: "mine",
+        cpus: 4,
+        memoryMiB: 1024,
+        diskMiB: 8192,
+        autostart: false,
+        power: "off",
+      };
+      await stack.up(program({ machine }));
+      const rescue = `${posix.dirname(vm.path)}/rescue.vmdk`;
+      esxi.byHand("vmkfstools", "-c", "1G", "-d", "thin", rescue);
+      vm.loaded += vmxLines({
+        "sata0:1.present": "TRUE",
+        "sata0:1.fileName": "rescue.vmdk",
+        "bios.hddOrder": "sata0:1",
+      });
+      esxi.byHand("vim-cmd", "vmsvc/power.on", vm.id);
+      await stack.destroy();
+      assert.deepEqual([esxi.host.exists(flat(rescue)), esxi.host.exists(own!), vm.hardStops], [true, false, 0]);
+    });
+
     it("takes a whole stack back after its state was lost", async () => {
       const empty = esxi.snapshot();
       await stack.up(program({ network: {} }));

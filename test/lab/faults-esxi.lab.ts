@@ -1,7 +1,10 @@
 // lab: about 45 s
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { posix } from "node:path";
+import { locked } from "../../provider/esxi/lock";
 import type { SimulatedEsxi } from "../support/esxi";
 import type { Program } from "../support/esxi/driven";
 import { guestinfo } from "../support/esxi/guestinfo";
@@ -238,6 +241,22 @@ describe("ESXi under faults", () => {
     };
     await fc.assert(fc.asyncProperty(name, name, name, name, works), options);
   });
+
+  it("gives a dead run's lock to one of many runs at a time", () =>
+    onHost(async ({ esxi, another }) => {
+      for (let round = 0; round < 3; round++) {
+        mkdirSync(esxi.host.jail.path("/tmp/keelson.lock"));
+        writeFileSync(esxi.host.jail.path("/tmp/keelson.lock/pid"), "99999999\n");
+        let inside = 0;
+        const work = async () => {
+          assert.equal(++inside, 1);
+          await setTimeout(50);
+          inside--;
+        };
+        await Promise.all([1, 2, 3, 4].map(() => another().run((context) => locked(context, work))));
+        assert.deepEqual(readdirSync(esxi.host.jail.path("/tmp")), []);
+      }
+    }));
 
   it("ends at a cancel while the host is silent, and leaves no lock", () =>
     onHost(async ({ esxi, stack }) => {

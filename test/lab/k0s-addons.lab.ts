@@ -101,6 +101,23 @@ describe("a k0s cluster with add-ons", function () {
     assert.equal(await revisions(), 2);
   });
 
+  it("comes back into a lost state with nothing restarted, and its add-ons can be changed afterwards", async () => {
+    const extras = (colour: string) => ({ extras: { namespace: "apps", objects: [configMap("extra", { colour })] } });
+    lab.set({ manifests: extras("red") });
+    await lab.up();
+    const uids = async () => (await api.get("configmaps", "-n", "apps")).items.map(({ metadata }: any) => metadata.uid);
+    const before = await uids();
+    await lab.project.loseState();
+    succeeded(await keelson("recover", "--yes"));
+    await lab.up();
+    assert.deepEqual(succeeded(await lab.project.preview()).changes, {});
+    assert.deepEqual([await lab.history(/^(stop|reset|drain|join|found)/), await uids()], [[], before]);
+
+    lab.set({ manifests: extras("green") });
+    await lab.up();
+    assert.equal((await api.get("configmap", "extra", "-n", "apps")).data.colour, "green");
+  });
+
   it("is repaired by one up with a refresh while its API server is down, though a worker leaves too", async () => {
     await lab.k0s("boss", "stop");
     await api.kubectl(["delete", "configmap", "extra", "-n", "apps"]);
@@ -108,7 +125,7 @@ describe("a k0s cluster with add-ons", function () {
     const { output } = succeeded(await keelson("up", "--yes", "--", "--refresh"));
     assert.match(output, /Repairing cluster home first/);
     assert.ok(await api.get("configmap", "extra", "-n", "apps"));
-    assert.equal(await revisions(), 2);
+    assert.equal(await revisions(), 3);
     assert.deepEqual(await lab.leftovers("w2"), []);
     assert.match(succeeded(await keelson("status")).stdout, /1 of 1 +36\d days\n[^]*^home\/app +ready$/m);
   });
@@ -119,7 +136,7 @@ describe("a k0s cluster with add-ons", function () {
     refused(await keelson("down"), /add-ons of cluster home will be erased with it[^]*add --yes/);
     assert.deepEqual(await resources(), before);
 
-    succeeded(await keelson("down", "--yes"));
+    assert.match(succeeded(await keelson("down", "--yes")).stdout, /Will be erased:\n +k0s's data on \w+ +\d+ KiB/);
     assert.deepEqual(await resources(), []);
     for (const name of ["boss", "w1"]) assert.deepEqual(await lab.leftovers(name), []);
   });

@@ -74,6 +74,34 @@ describe("examples/k0s-ha.yaml on ESXi clones and a machine that already runs", 
     await assertWhole();
   });
 
+  it("comes back into a lost state with nothing restarted or run again, and says how to let a new key in", async () => {
+    const vrrp = () => lab.servers.one!.run("grep -o 'authPass: .*' /etc/k0s/k0s.yaml | cut -d' ' -f2");
+    const starts = () => esxi.host.vms.map((vm) => vm.starts);
+    const before = [starts(), await vrrp()];
+    await lab.history();
+    await lab.project.loseState();
+    for (const name of ["one", "worker-1", "worker-2"]) {
+      await lab.servers[name]!.run([
+        "sh",
+        "-c",
+        'printf "\\n%s\\n" "$0" >>/home/ops/.ssh/authorized_keys',
+        lab.network.publicKey,
+      ]);
+    }
+    const { output } = await lab.project.keelson("recover", "--yes");
+    const command = /new one onto two:[^]*?run this there as ops: (echo .*authorized_keys)/.exec(output)?.[1];
+    assert.ok(command, output);
+    await lab.servers.two!.run(["su", "ops", "-c", `echo >>~/.ssh/authorized_keys; ${command}`]);
+    succeeded(await lab.project.keelson("recover", "--yes"));
+    await lab.up();
+
+    assert.deepEqual(succeeded(await lab.project.preview()).changes, {});
+    assert.deepEqual([starts(), await vrrp(), await lab.history(/^(stop|reset|drain|join|found)/)], [...before, []]);
+    assert.ok(JSON.stringify(await lab.project.exportState("--show-secrets")).includes(await vrrp()));
+    assert.equal(await lab.servers.one!.run("grep -c keelson-deploy /home/ops/.ssh/authorized_keys"), "1");
+    assert.equal(await steps("worker-1"), "before k0s");
+  });
+
   it("drains and rebuilds several members in turn, each back before the next, though k0s is upgraded too", async () => {
     await lab.history();
     edit(({ two, worker }) => {

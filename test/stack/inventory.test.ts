@@ -37,6 +37,27 @@ const renameCluster =
     (config["keelson:clusters"] = { away: { ...home, ...more } });
 
 describe("the inventory", () => {
+  it("refuses a mistyped renamedFrom of a machine, cluster or host, where something would go in its place", () => {
+    const renameHost: Change = ({ config, machines }) => {
+      const hosts = config["keelson:hosts"];
+      hosts.shelf = { ...hosts.right, renamedFrom: "rihgt" };
+      delete hosts.right;
+      machines.control.instances["control-1"].host = "shelf";
+      for (const machine of Object.values<any>(machines)) if (machine.host === "right") machine.host = "shelf";
+    };
+    const mistyped = { count: undefined, instances: { "other-1": { renamedFrom: "wrok-1" } } };
+    assert.match(
+      refusals(3, replaceWorkers(mistyped)),
+      /machine other-1 has renamedFrom: wrok-1, but the state has neither/,
+    );
+    assert.match(
+      refusals(3, renameCluster({ renamedFrom: "hoem" })),
+      /cluster away has renamedFrom: hoem.*home would be removed/,
+    );
+    assert.match(refusals(3, renameHost), /host shelf has renamedFrom: rihgt.*right would be removed/);
+    assert.equal(refusals(3, instances({ renamedFrom: "long-gone" }, 2)), "");
+  });
+
   const allowed: [string, number, Change][] = [
     ["growing from one controller to three", 1, ({ machines }) => (machines.control.count = 3)],
     ["removing the first of three", 3, keep(2, 3)],

@@ -60,7 +60,7 @@ export const FILE_WAYS_ON: [
   RegExp,
   (file: StackFile, failed: { name: string; disk: string }, ...parts: string[]) => unknown,
 ][] = [
-  [/(\w+) is protected.*set protect: false/, (file, _, name) => unprotect(file, name!)],
+  [/(\w+) is protected, so .*set protect: false/, (file, _, name) => unprotect(file, name!)],
   [/(?:it|the machine) is protected/, (file, { name }) => unprotect(file, name)],
   [/generation cannot go back from (\d+)/, (file, { name }, old) => (file[name]!.generation = Number(old))],
   [/set generation: (\d+)/, (file, { name }, wanted) => (file[name]!.generation = Number(wanted))],

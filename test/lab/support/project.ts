@@ -202,6 +202,12 @@ export class LabProject {
     succeeded(await this.run(["pulumi", "stack", "import", "--non-interactive"], { input: JSON.stringify(state) }));
   }
 
+  /** Leaves the stack file and its secrets, and nothing in the state. */
+  async loseState() {
+    const state = await this.exportState();
+    await this.importState({ ...state, deployment: { ...state.deployment, resources: [] } });
+  }
+
   private readStackFile() {
     return (existsSync(this.stackFile) && yaml.parse(readFileSync(this.stackFile, "utf8"))) || {};
   }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { chmodSync, linkSync, symlinkSync, utimesSync } from "node:fs";
+import { chmodSync, linkSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { definitionsIn, unpack } from "../../../provider/charts/archive";
 import { loadChart } from "../../../provider/charts/fetch";
 import { type Files, testChart, writeFiles } from "../../support/charts";
@@ -20,6 +21,16 @@ describe("a local chart", () => {
     assert.match(fileName, /^app-1.0.0-[0-9a-f]{16}\.tgz$/);
     assert.equal((await load(there)).fileName, fileName);
     assert.notEqual((await load(folder("there", { "templates/a.yaml": "b" }))).fileName, fileName);
+  });
+
+  it("is refused when it unpacks past the limit, by itself, with its dependencies, or in a second layer", async () => {
+    const packed = (mib: number) =>
+      gzipSync(Buffer.concat([gunzipSync(archive), Buffer.alloc(mib * 2 ** 20)]), { level: 1 });
+    await assert.rejects(unpack(packed(101), "bomb.tgz"), /bomb.tgz unpacks to more than 100 MiB/);
+    const path = folder("outer", { "charts/.keep": "" });
+    for (const name of ["a", "b"]) writeFileSync(join(path, `charts/${name}.tgz`), packed(60));
+    await assert.rejects(load(path), /b.tgz unpacks to more than 100 MiB/);
+    await assert.rejects(unpack(gzipSync(archive), "twice.tgz"), /twice.tgz is not a chart archive/);
   });
 
   it("is packed without what .helmignore names, and with the content of links", async () => {
