@@ -1,4 +1,5 @@
 import { DECLARE, type Declaration, mergeDeclarations } from "../core/erasing";
+import { messageOf } from "../core/errors";
 import { invokePlugin } from "./resource";
 import * as pulumi from "./sdk";
 
@@ -26,7 +27,9 @@ function startBatch(provider: pulumi.ProviderResource): Batch {
   const parts: Partial<Declaration>[] = [];
   const sent = Promise.resolve().then(async (): Promise<pulumi.Resource[]> => {
     batches.delete(provider);
-    await invokePlugin(DECLARE, mergeDeclarations(parts), provider);
+    await invokePlugin(DECLARE, mergeDeclarations(parts), provider).catch((error: unknown) =>
+      pulumi.log.warn(`The plugin was not told what to keep, so it erases no data disk: ${messageOf(error)}`, provider),
+    );
     return [];
   });
   const batch = { parts, sent: pulumi.output(sent) };

@@ -3,6 +3,9 @@ import { basename } from "node:path/posix";
 /** The plugin function by which a program tells a host's provider what it wants kept. */
 export const DECLARE = "keelson:index:declare";
 
+/** Holds a declaration for each host's name, from `keelson down` with a Pulumi that runs no program in a destroy. */
+export const DECLARATIONS_VARIABLE = "KEELSON_DECLARATIONS";
+
 export interface DeclaredDisk {
   /** Its machine's name, and the one that the machine had before. */
   readonly machines: readonly string[];

@@ -1,8 +1,11 @@
 import { relative } from "node:path";
+import { DECLARATIONS_VARIABLE } from "../../core/erasing";
 import { messageOf, UserError } from "../../core/errors";
 import { lazy } from "../../core/lazy";
+import { mapValues } from "../../core/objects";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
+import { declarationFor } from "../../stack/resolve/declarations";
 import { sourceFromFile } from "../../stack/source-file";
 import { showErasures } from "../plan";
 import { say } from "../terminal";
@@ -65,7 +68,12 @@ export async function takeDown(location: StackLocation, options: DeployOptions):
     if (!(error instanceof UserError)) throw error;
     say(`${messageOf(error)}\n\nGoing on with the addresses and credentials of the last up. Every data disk is kept.`);
   }
+  if (stack && !(await workspace.canRunProgram("destroy"))) passDeclarations(stack);
   return { workspace, code: await operate({ workspace, operation: "destroy", args: options.pulumiArgs, stack }) };
+}
+
+function passDeclarations(stack: Stack): void {
+  process.env[DECLARATIONS_VARIABLE] = JSON.stringify(mapValues(stack.hosts, (_, host) => declarationFor(stack, host)));
 }
 
 /** What must hold before anything changes. A step throws `UserError` to stop the run. */

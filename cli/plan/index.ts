@@ -1,11 +1,11 @@
 import type { HostConnection } from "../../core/connection";
-import { type Declaration, declarationOf, mergeDeclarations } from "../../core/erasing";
 import { UserError } from "../../core/errors";
 import { INVENTORY } from "../../core/resources/inventory";
 import { forecast } from "../../provider/erasing/forecast";
 import { resourceType } from "../../provider/registry";
-import { membersOf, type Stack, virtualMachines } from "../../stack/model";
+import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
+import { declarationFor } from "../../stack/resolve/declarations";
 import { connectionOf } from "../../stack/resolve/hosts";
 import { sourceFromFile } from "../../stack/source-file";
 import { storedConnection } from "../deployed/machines";
@@ -62,9 +62,8 @@ function previewAloud({ workspace, operation, args, stack }: PlannedRun): Promis
 
 async function askHosts(run: PlannedRun, state: StackState, steps: readonly StateStep[]): Promise<HostForecast[]> {
   if (steps.length === 0) return [];
-  const { workspace, operation } = run;
-  const runsProgram = run.stack !== undefined && (operation === "up" || (await workspace.canRunProgram(operation)));
-  const stack = runsProgram ? readStack(await withSecrets(sourceFromFile(workspace.stack.file))) : undefined;
+  const { workspace } = run;
+  const stack = run.stack && readStack(await withSecrets(sourceFromFile(workspace.stack.file)));
   const hosts = new Hosts({
     project: run.stack?.project ?? "",
     stack: workspace.stack.name,
@@ -83,7 +82,7 @@ async function askHosts(run: PlannedRun, state: StackState, steps: readonly Stat
       const declares = stack && (current || !isFromStackFile);
       const context = {
         ...hosts.context(connection),
-        memory: { declaration: declares ? declaredBy(stack) : undefined },
+        memory: { declaration: declares ? declarationFor(stack, connection.name ?? "") : undefined },
       };
       const own = steps.filter(({ resource }) => resource.provider === provider);
       forecasts.push({ host: connection.name ?? "", ...(await forecast(context, own)) });
@@ -100,19 +99,4 @@ function currentConnection({ hosts, machines }: Stack, { name }: HostConnection)
   if (host) return connectionOf(...host);
   const machine = Object.values(machines).find((each) => name === each.name || name === each.renamedFrom);
   return machine?.kind === "ssh" ? { name: machine.name, ssh: machine.target, lost: machine.lost } : undefined;
-}
-
-function declaredBy(stack: Stack): Declaration {
-  const guarded = Object.entries(stack.clusters).flatMap(([name, cluster]) =>
-    cluster.kind === "k0s" && cluster.protect
-      ? {
-          protectedClusters: [name],
-          protectedMachines: membersOf(stack, [...cluster.controllers, ...cluster.workers]).map((each) => each.name),
-        }
-      : [],
-  );
-  return mergeDeclarations([
-    ...guarded,
-    ...virtualMachines(stack).map((machine) => declarationOf(machine.name, machine)),
-  ]);
 }

@@ -15,7 +15,7 @@ import type { EsxiPlacement } from "../../core/resources/esxi";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { eraseFiles } from "../erasing/esxi";
 import { clear } from "../erasing/gate";
-import { dataDiskCandidate, type DiskDriver, diskResource, type SeenDisk } from "../machines/disk";
+import { dataDiskCandidate, type DiskDriver, diskInUse, diskResource, type SeenDisk } from "../machines/disk";
 import type { Context } from "../plugin/context";
 import { vmkfstools } from "./commands";
 import { diskUsers } from "./disk-users";
@@ -81,7 +81,11 @@ async function find(context: Context, inputs: Inputs, { path }: DiskOutputs): Pr
   }
   const attached = (await holderOf(context, inputs, path)) !== undefined;
   if (attached) return { attached, blank: false };
-  return parts.length > 0 ? { attached, blank: await isBlank(context, parts) } : undefined;
+  if (parts.length === 0) return undefined;
+  const other = (await diskUsers(context)).of(parts).find(({ id }) => id.endsWith(".vmx"));
+  const owner = other && (await readMark(context, markFileOf(other.id)));
+  if (other) throw diskInUse(path, other.label, inputs, owner?.deployment === deploymentId && adopt === undefined);
+  return { attached, blank: await isBlank(context, parts) };
 }
 
 async function ensure(context: Context, inputs: Inputs, { path }: DiskOutputs, seen?: SeenDisk): Promise<void> {

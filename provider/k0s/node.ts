@@ -117,6 +117,6 @@ async function remove(olds: State, context: Context): Promise<void> {
 
 async function erasures(olds: State, context: Context): Promise<Candidate[]> {
   const member = Member.of(context, olds);
-  const usage = await member.run(script('du -sxk "$1" || true', K0S_DATA)).catch(() => "");
+  const usage = olds.running ? await member.run(script('du -sxk "$1" || true', K0S_DATA)).catch(() => "") : "";
   return [{ ...k0sDataOf(member, olds.cluster), bytes: parseInt(usage) * 1024 || undefined }];
 }

@@ -9,7 +9,7 @@ import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { MIB } from "../../core/sizes";
 import { clear } from "../erasing/gate";
 import { noteDeletions, volumeDeletions } from "../erasing/kvm";
-import { dataDiskCandidate, type DiskDriver, diskResource } from "../machines/disk";
+import { dataDiskCandidate, type DiskDriver, diskInUse, diskResource } from "../machines/disk";
 import type { Context } from "../plugin/context";
 import { locked } from "./lock";
 import { Pool } from "./pool";
@@ -71,7 +71,10 @@ const driver: DiskDriver<KvmPlacement> = {
     if (!storage.exists(path)) return undefined;
     const users = storage.usersOf([path], (domain) => isOwnVm(inputs, domain));
     const other = users.find(({ id }) => !storage.exists(id));
-    if (other) throw new UserError(`${path} is used by ${other.label}. Detach it there first.`);
+    const isSibling = storage.domains.some(
+      ({ uuid, mark }) => uuid === other?.id && mark?.deployment === inputs.deploymentId,
+    );
+    if (other) throw diskInUse(path, other.label, inputs, isSibling && inputs.adopt === undefined);
     const pool = await Pool.open(context, inputs.placement.folder);
     if (inputs.adopt && (await pool.describe([basename(path)]))[0]?.format !== "qcow2") {
       throw new UserError(`${path} is not a qcow2 disk.`);

@@ -140,6 +140,12 @@ export function diskResource<Placement>(
   };
 }
 
+/** `isSibling` says that the VM is this stack's, as when a new machine takes the name of one that was renamed. */
+export function diskInUse(path: string, vm: string, { machine }: DiskInputs, isSibling: boolean): UserError {
+  const way = isSibling ? `Give ${machine} another name, or the disk.` : "Detach it there first.";
+  return new UserError(`${path} is used by ${vm}. ${way}`);
+}
+
 export function missingDisk(path: string): UserError {
   return new UserError(
     `${path} is gone, and no blank disk was put in its place. Put it back. ` +

@@ -20,7 +20,7 @@ export function onServer<Inputs, Outputs>(
       throw new UserError(
         `this is the server ${actual}, and the stack is on ${expected}. Nothing was changed there. ` +
           `Correct the host's address. If the server was reinstalled and has its disks, set serverId: ${actual} ` +
-          "on the host. If it is gone for good, set lost: true.",
+          "on the host. If it is gone for good, set lost: true. Then run up with no --refresh, which would not see the edit.",
       );
     });
   }

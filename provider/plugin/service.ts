@@ -4,8 +4,9 @@ import * as pb from "@pulumi/pulumi/proto/provider_pb";
 import { Empty } from "google-protobuf/google/protobuf/empty_pb";
 import { setMaxListeners } from "node:events";
 import type { HostConnection } from "../../core/connection";
+import { type Declaration, DECLARATIONS_VARIABLE } from "../../core/erasing";
 import { UserError } from "../../core/errors";
-import { sameValue } from "../../core/objects";
+import { own, sameValue } from "../../core/objects";
 import { recoveryRequest } from "../../core/recovery";
 import { holdsUrlCredential } from "../../core/url-credentials";
 import { pluginFunction, resourceType } from "../registry";
@@ -64,6 +65,8 @@ export class ProviderService {
   private configure(request: pb.ConfigureRequest): pb.ConfigureResponse {
     const { label, ...config } = decode(request.getArgs()).values;
     this.config = typeof label === "string" ? { ...config, name: label } : config;
+    const declared = JSON.parse(process.env[DECLARATIONS_VARIABLE] ?? "{}") as Record<string, Declaration>;
+    this.memory.declaration ??= own(declared, this.config.name ?? "");
     return new pb.ConfigureResponse().setAcceptsecrets(true).setSupportspreview(true);
   }
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { FileServer, LabNetwork, LabProject, Server, succeeded } from "./support";
+import { FileServer, LabNetwork, LabProject, oldPulumiCli, Server, succeeded } from "./support";
 import { blankImage, blankStack, holdings, POOL, serveImage, stepsOf, theOneError } from "./support/kvm";
 
 describe("an owner's own doings, through the real engine and the keelson command", () => {
@@ -26,8 +26,8 @@ describe("an owner's own doings, through the real engine and the keelson command
     new RegExp(`${heading}:\\n((?:  .*\\n)+)`).exec(output)?.[1] ?? "";
   const scratchDisk = { data: { size: "1GiB", retain: false } };
 
-  async function deploy(entries: Record<string, object>) {
-    project = await LabProject.create({ on: network.laptop });
+  async function deploy(entries: Record<string, object>, cli?: string) {
+    project = await LabProject.create({ on: network.laptop, cli });
     project.configure(blankStack(rack, image, entries));
     succeeded(await project.up());
   }
@@ -96,6 +96,16 @@ describe("an owner's own doings, through the real engine and the keelson command
     await assertWritten(data);
   });
 
+  it("goes by today's file in a down with a Pulumi that runs no program then", async () => {
+    await deploy(
+      { web: { power: "off", dataDisks: { ...scratchDisk, late: scratchDisk.data } } },
+      await oldPulumiCli(),
+    );
+    machines((all) => (all.web.dataDisks.late.retain = true));
+    assert.match(section(succeeded(await keelson("down")).stdout, "Will be erased"), /data disk data of web/);
+    assert.match(await file("*.qcow2"), /^[^\n]*data-late.qcow2$/);
+  });
+
   it("changes a VM that has a snapshot, a NIC of the owner's or saved memory, and shuts it down to remove it", async () => {
     await deploy({ web: { power: "off", dataDisks: scratchDisk }, saved: { dataDisks: scratchDisk } });
     await rack.run(`virsh snapshot-create-as lab-web first --disk-only; virsh managedsave lab-saved
@@ -123,7 +133,9 @@ describe("an owner's own doings, through the real engine and the keelson command
   });
 
   it("keeps a machine that was dropped from the state, and the rescue disk of an adopted one", async () => {
-    await rack.run(`cd ${POOL}; for name in own rescue; do qemu-img create -q -f qcow2 $name.qcow2 1G; done`);
+    await rack.run(
+      `mkdir -p ${POOL}; cd ${POOL}; for name in own rescue; do qemu-img create -q -f qcow2 $name.qcow2 1G; done`,
+    );
     const disk = (name: string, target: string, more = "") =>
       `<disk type='file' device='disk'><driver type='qcow2'/><source file='${POOL}/${name}.qcow2'/><target dev='${target}'/>${more}</disk>`;
     const nic = "<interface type='bridge'><source bridge='br0'/></interface>";
@@ -189,6 +201,7 @@ describe("an owner's own doings, through the real engine and the keelson command
     await rack.run("printf '%032x\\n' 171 >/etc/machine-id");
     const serverId = /set serverId: (\w+)/.exec((await project.refresh()).output)![1];
     host({ serverId });
+    succeeded(await project.up());
     succeeded(await project.up("--refresh"));
     assert.equal(await pid(), before);
     host({});
