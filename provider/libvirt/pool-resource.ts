@@ -6,7 +6,7 @@ import { claimVolume, SESSION_POOL_FOLDER, SYSTEM_POOL_FOLDER } from "../../core
 import { digestOf } from "../../core/names";
 import type { PoolInputs, PoolOutputs } from "../../core/resources/kvm";
 import { noteDeletions } from "../erasing/kvm";
-import { onServer } from "../machines/server-id";
+import { type OnServer, onServer } from "../machines/server-id";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { allDomains } from "./domains";
@@ -19,8 +19,8 @@ import { leftovers, sweep } from "./sweep";
 import { Virsh } from "./virsh";
 
 /** A host's storage pool. Stacks share it; the last to leave removes it, if Keelson made it and it is empty. */
-const storagePool: ResourceType<PoolInputs, PoolOutputs> = {
-  outputs: { folder: "plain", claim: "plain" },
+const storagePool: ResourceType<PoolInputs, PoolOutputs & OnServer> = {
+  outputs: { folder: "plain", claim: "plain", server: "plain" },
 
   diff({ olds, news, changed, unknown }, context) {
     if (!changed.has("path") || unknown.has("path") || (news.path ?? systemFolder(context)) === olds.folder) return {};
@@ -41,7 +41,9 @@ const storagePool: ResourceType<PoolInputs, PoolOutputs> = {
   read: (olds, context) =>
     context.step("read the pool", async () => {
       const found = await look(context, olds.folder, olds.deploymentId);
-      return found === "unused" || found.includes(olds.claim) ? {} : { ready: false };
+      // A pool with nothing of ours does not show that this is our server.
+      if (found === "unused") return { server: olds.server };
+      return found.includes(olds.claim) ? {} : { ready: false };
     }),
 
   delete: (olds, context) =>

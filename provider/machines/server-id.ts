@@ -19,7 +19,7 @@ export function onServer<Inputs, Outputs>(
       if (!expected || actual === expected) return actual;
       throw new UserError(
         `this is the server ${actual}, and the stack is on ${expected}. Nothing was changed there. ` +
-          `Correct the host's address. If the server was reinstalled and has its disks, set serverId: ${actual} ` +
+          `Correct the host's address. If this is the right server, as after a reinstall, set serverId: ${actual} ` +
           "on the host. If it is gone for good, set lost: true. Then run up with no --refresh, which would not see the edit.",
       );
     });
@@ -54,7 +54,8 @@ export function onServer<Inputs, Outputs>(
     async read(olds, context) {
       const server = await verify(context, olds.server);
       const seen = await plain.read(olds, context);
-      return seen === "absent" ? seen : { ...seen, server };
+      // Older state learns an id only from a server that has the resource in order.
+      return seen === "absent" || (seen.ready === false && !olds.server) ? seen : { server, ...seen };
     },
     delete: (olds, context) => verify(context, olds.server).then(() => type.delete(olds, context)),
     async erasures(olds, context, news): Promise<Candidate[]> {

@@ -31,6 +31,7 @@ export function diff(
   news: Properties,
   context: Context,
   declared?: Properties,
+  formerHost?: string,
 ): Difference {
   if (typeof stored.values.server === "string") context.memory.server ??= stored.values.server;
   const later = (type.laterInputs ?? []).map((key) => [key, declared?.values[key] ?? news.values[key]]);
@@ -38,7 +39,7 @@ export function diff(
   const keys = new Set([...Object.keys(olds.values), ...Object.keys(news.values), ...news.unknown]);
   const differs = (key: string): boolean => news.unknown.has(key) || !sameValue(olds.values[key], news.values[key]);
   const changed = new Set([...keys].filter((key) => key !== "ready" && !(key in type.outputs) && differs(key)));
-  const verdict = changed.size > 0 ? type.diff?.(changeOf(olds, news, changed, context), context) : undefined;
+  const verdict = changed.size > 0 ? type.diff?.(changeOf(olds.values, news, changed, formerHost), context) : undefined;
   for (const key of verdict?.ignores ?? []) changed.delete(key);
   if (olds.values.ready === false) changed.add("ready");
   // A value that has become a secret must not stay in the state as plain text.
@@ -49,19 +50,14 @@ export function diff(
 
 /** To a resource's own rules, a host with a new name is the host that it was. */
 function changeOf(
-  olds: Properties,
+  olds: Values,
   { values: news, unknown }: Properties,
   changed: ReadonlySet<string>,
-  { config: { name, renamedFrom } }: Context,
+  formerHost: string | undefined,
 ): Change<Values, Values> {
-  const renamed = renamedFrom !== undefined && olds.values.host === renamedFrom && news.host === name;
-  if (!renamed) return { olds: olds.values, news, unknown, changed };
-  return {
-    olds: { ...olds.values, host: name },
-    news,
-    unknown,
-    changed: new Set([...changed].filter((key) => key !== "host")),
-  };
+  if (formerHost === undefined || olds.host !== formerHost) return { olds, news, unknown, changed };
+  const others = new Set([...changed].filter((key) => key !== "host"));
+  return { olds: { ...olds, host: news.host }, news, unknown, changed: others };
 }
 
 export function preview(

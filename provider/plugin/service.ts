@@ -89,7 +89,14 @@ export class ProviderService {
   private diff(request: pb.DiffRequest): pb.DiffResponse {
     const [olds, news] = [decode(request.getOlds()), decode(request.getNews())];
     const [context, declared] = [this.context(request.getUrn()), decode(request.getOldInputs())];
-    const { changed, replaces } = lifecycle.diff(typeOf(request), olds, news, context, declared);
+    const { changed, replaces } = lifecycle.diff(
+      typeOf(request),
+      olds,
+      news,
+      context,
+      declared,
+      this.config.renamedFrom,
+    );
     return new pb.DiffResponse()
       .setChanges(changed.length > 0 ? DIFF_SOME : DIFF_NONE)
       .setDiffsList([...changed])

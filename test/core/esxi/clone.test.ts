@@ -58,7 +58,7 @@ describe("a clone's VMX", () => {
 
   it("leaves a NIC in its slot when another goes", () => {
     const vmx = cloneVmx(plain, { ...facts, nics: [nic(0), nic(1), nic(2)] });
-    const wanted = { ...facts, cpus: 4, nics: [nic(2), nic(0)] };
+    const wanted = { ...facts, cpus: 4, nics: [nic(2), nic(0)], retired: [nic(1).mac] };
     assert.deepEqual(hardwareDrift(vmx, wanted), ["cpus", "nics"]);
     const changed = withHardware(vmx, wanted);
     assert.deepEqual(

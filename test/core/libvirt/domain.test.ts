@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
+import { plugKeysOf } from "../../../core/libvirt/devices";
 import { domainXml } from "../../../core/libvirt/domain";
 import { disksOf, fitHardware, hardwareDrift } from "../../../core/libvirt/hardware";
 import { markOf } from "../../../core/libvirt/mark";
@@ -29,7 +30,7 @@ describe("a domain's definition", () => {
         attributeAt(element, "target", "bus"),
       ]),
       [
-        ["root", "/p/root", "file", "virtio"],
+        ["system", "/p/root", "file", "virtio"],
         ["seed", "/p/seed", "file", "virtio"],
       ],
     );
@@ -58,11 +59,14 @@ describe("a domain's definition", () => {
       dataDisks: fc.shuffledSubarray(Array.from({ length: 30 }, (_, index) => ({ path: `/p/data-${index}` }))),
     });
     const property = fc.property(hardware, hardware, (from, to) => {
-      const edited = parseXml(domainXml({ ...facts, ...from }).replace("</devices>", "<hostdev/></devices>"));
-      fitHardware(edited, to);
+      const byHand = '<hostdev/><interface type="bridge"><mac address="52:54:00:aa:bb:cc"/></interface></devices>';
+      const edited = parseXml(domainXml({ ...facts, ...from }).replace("</devices>", byHand));
+      const devices = ({ nics, dataDisks }: any) => [...nics, ...dataDisks].map(({ mac, path }) => mac ?? path);
+      fitHardware(edited, { ...to, retired: devices(from).filter((device) => !devices(to).includes(device)) });
       const domain = parseXml(formatXml(edited));
       const targets = disksOf(domain).map(({ target }) => target);
       assert.deepEqual([hardwareDrift(domain, to), select(domain, "devices/hostdev").length], [[], 1]);
+      assert.deepEqual([targets.length, plugKeysOf(domain).length], [to.dataDisks.length + 2, to.nics.length + 1]);
       assert.equal(new Set(targets).size, targets.length);
     });
     fc.assert(property, { numRuns: 30 });

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { posix } from "node:path";
 import type { SimulatedEsxi } from "../../support/esxi";
+import type { DrivenStack } from "../../support/esxi/driven";
 import { bench, program } from "../../support/esxi/programs";
 import { nicsOf, settings, vmxLines } from "../../support/esxi/state";
 import { describeDisk, extentOf, head, removeDisk } from "../../support/esxi/vmkfstools";
@@ -13,11 +14,12 @@ const KEY = { publicKey: "ssh-ed25519 AAAA", privateKey: "key" };
 export class EsxiWorld implements World {
   readonly types = { module: "esxi", machine: "VirtualMachine", disk: "DataDisk" };
   esxi!: SimulatedEsxi;
+  private stack!: DrivenStack;
 
   async begin() {
     await this.esxi?.stop();
     const { esxi, stack } = await bench();
-    this.esxi = esxi;
+    [this.esxi, this.stack] = [esxi, stack];
     esxi.host.addDatastore("second");
     esxi.addVm("base", { diskBytes: 16 * 2 ** 20, vmx: { "uuid.bios": "" } });
     return stack;
@@ -274,6 +276,8 @@ export class EsxiWorld implements World {
   };
 
   readonly waysOn: World["waysOn"] = [
+    // The other server shares the datastores, so state from 0.1.0 may have learnt its id.
+    [/If this is the right server.*set serverId: (\S+)/, async (id) => (this.stack.serverId = id)],
     [/(\S+) has snapshots.*Delete the VM's snapshots first/, (delta) => this.merge(delta!)],
     [/is used by the disk (\S+)\. That may hold newer data/, (delta) => this.standAlone(delta!)],
     [/(\S+) is used by the VM (\S+)\. Detach it there/, async (disk, vmx) => this.repoint(vmx!, disk!)],

@@ -6,6 +6,8 @@ export type { Program } from "../driven";
 
 /** A stack on the ESXi host `esx`, driven without the engine. */
 export class DrivenStack extends Driven {
+  serverId?: string;
+
   /** `dialGuest` stands in for the network between this computer and the guests. */
   constructor(
     public ssh: Partial<SshTarget>,
@@ -16,7 +18,7 @@ export class DrivenStack extends Driven {
   }
 
   protected config() {
-    return { name: "esx", ssh: this.ssh };
+    return { name: "esx", ssh: this.ssh, serverId: this.serverId };
   }
 
   protected shells(pool: Shells) {
