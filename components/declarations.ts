@@ -3,36 +3,35 @@ import { messageOf } from "../core/errors";
 import { invokePlugin } from "./resource";
 import * as pulumi from "./sdk";
 
-interface Batch {
-  readonly parts: Partial<Declaration>[];
-  readonly sent: pulumi.Output<pulumi.Resource[]>;
-}
-
-const batches = new WeakMap<pulumi.ProviderResource, Batch>();
+type Sent = pulumi.Output<pulumi.Resource[]>;
 
 /**
- * Tells a provider's erasing gate what the program wants kept, since a delete sees only the state. All that is
- * declared in one tick goes in one call. Put the result in `dependsOn` to wait for that.
+ * Tells the erasing gate of each host what the program wants kept, since a delete sees only the state. Every gate
+ * hears all of it, as the state may have a machine on another host than the program does.
  */
-export function declareToGate(
-  provider: pulumi.ProviderResource,
-  part: Partial<Declaration> = {},
-): pulumi.Output<pulumi.Resource[]> {
-  const batch = batches.get(provider) ?? startBatch(provider);
-  batch.parts.push(part);
-  return batch.sent;
-}
+export class Declarations {
+  private readonly parts: Partial<Declaration>[] = [];
+  private readonly gates = new Set<pulumi.ProviderResource>();
+  private readonly calls = new Map<pulumi.ProviderResource, Sent>();
 
-function startBatch(provider: pulumi.ProviderResource): Batch {
-  const parts: Partial<Declaration>[] = [];
-  const sent = Promise.resolve().then(async (): Promise<pulumi.Resource[]> => {
-    batches.delete(provider);
-    await invokePlugin(DECLARE, mergeDeclarations(parts), provider).catch((error: unknown) =>
-      pulumi.log.warn(`The plugin was not told what to keep, so it erases no data disk: ${messageOf(error)}`, provider),
+  /** All that is declared in one tick goes in one call. Put the result in `dependsOn` to wait for this provider's. */
+  add(provider: pulumi.ProviderResource, part: Partial<Declaration> = {}): Sent {
+    this.parts.push(part);
+    for (const gate of this.gates.add(provider)) this.callTo(gate);
+    return this.callTo(provider);
+  }
+
+  private callTo(gate: pulumi.ProviderResource): Sent {
+    const call = this.calls.get(gate) ?? pulumi.output(Promise.resolve().then(() => this.send(gate)));
+    this.calls.set(gate, call);
+    return call;
+  }
+
+  private async send(gate: pulumi.ProviderResource): Promise<pulumi.Resource[]> {
+    this.calls.delete(gate);
+    await invokePlugin(DECLARE, mergeDeclarations(this.parts), gate).catch((error: unknown) =>
+      pulumi.log.warn(`The plugin was not told what to keep, so it erases no data disk: ${messageOf(error)}`, gate),
     );
     return [];
-  });
-  const batch = { parts, sent: pulumi.output(sent) };
-  batches.set(provider, batch);
-  return batch;
+  }
 }

@@ -3,6 +3,7 @@ import { recoveryRequest } from "../core/recovery";
 import { DEPLOYMENT, type DeploymentInputs, type DeploymentOutputs } from "../core/resources/deployment";
 import { type ImageSource, PIN_IMAGE, type PinImageArgs, type PinnedImage } from "../core/resources/image";
 import type { KeyPair } from "../core/ssh-keys";
+import { Declarations } from "./declarations";
 import { declareResource, type InputsOf, invokePlugin, KeelsonProvider } from "./resource";
 import * as pulumi from "./sdk";
 
@@ -19,6 +20,7 @@ export class Deployment extends pulumi.ComponentResource {
   /** In every owner mark. */
   readonly deploymentId: pulumi.Output<string>;
   readonly deployKey: InputsOf<KeyPair>;
+  readonly declarations = new Declarations();
   /** Whether `keelson recover` started this run, which must then change nothing on a machine. */
   readonly recovering = recoveryRequest(process.env) !== undefined;
 

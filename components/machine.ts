@@ -5,7 +5,6 @@ import { guestEndpoint, guestLogin, sshCommand } from "../core/guest-login";
 import { MACHINE_DEFAULTS } from "../core/machine-defaults";
 import type * as types from "../core/resources/machine";
 import type { Endpoint, Machine, RebuildTurn } from "./contracts";
-import { declareToGate } from "./declarations";
 import type { Deployment } from "./deployment";
 import type { MachineArgs } from "./machine-args";
 import { declareResource, type DeepInput, type InputsOf, type OutputsOf, resolved } from "./resource";
@@ -74,7 +73,7 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
       this.rebuild = { generation, giveTurn: (turn): void => void (this.turn = turn) };
     }
 
-    const dependsOn = withDeclaration(name, args, host.provider, options);
+    const dependsOn = withDeclaration(name, args, host, options);
     const childOptions = { parent: this, provider: host.provider, dependsOn, protect: args.protect };
     const vm = this.declareVm(args, parts, this.declareDisks(args, parts, childOptions), childOptions);
     this.address = vm.address;
@@ -199,12 +198,14 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
 function withDeclaration(
   name: string,
   args: MachineArgs,
-  provider: pulumi.ProviderResource,
+  { provider, deployment }: Hypervisor<unknown>,
   { dependsOn }: pulumi.ComponentResourceOptions,
 ): pulumi.ResourceOptions["dependsOn"] {
   if (!args.protect && Object.keys(args.dataDisks ?? {}).length === 0) return dependsOn;
-  return pulumi.mergeOptions({ dependsOn }, { dependsOn: declareToGate(provider, declarationOf(name, args)) })
-    .dependsOn;
+  return pulumi.mergeOptions(
+    { dependsOn },
+    { dependsOn: deployment.declarations.add(provider, declarationOf(name, args)) },
+  ).dependsOn;
 }
 
 const routes = new WeakMap<object, pulumi.Output<HostConnection>>();

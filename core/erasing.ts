@@ -3,7 +3,7 @@ import { basename } from "node:path/posix";
 /** The plugin function by which a program tells a host's provider what it wants kept. */
 export const DECLARE = "keelson:index:declare";
 
-/** Holds a declaration for each host's name, from `keelson down` with a Pulumi that runs no program in a destroy. */
+/** Holds a declaration and its `hosts`, from `keelson down` with a Pulumi that runs no program in a destroy. */
 export const DECLARATIONS_VARIABLE = "KEELSON_DECLARATIONS";
 
 export interface DeclaredDisk {
@@ -70,6 +70,8 @@ export interface Candidate {
   readonly bytes?: number;
   /** Holds nothing of the user's, such as a seed or a base image, so a plan leaves it out. */
   readonly replaceable?: boolean;
+  /** Nothing was ever written to it. */
+  readonly blank?: boolean;
   /** Why it is not known to be this deployment's to erase. */
   readonly doubt?: string;
   readonly users: readonly User[];

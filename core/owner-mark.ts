@@ -19,6 +19,8 @@ export interface OwnerMark extends StackName {
   readonly adopted?: boolean;
   /** Machines only: the disk that was adopted as the root. */
   readonly root?: string;
+  /** Machines only: tells a VM whose UUID is not of our making from a copy of it. */
+  readonly foreign?: { readonly uuid: string; readonly hostname: string };
   /** Machines only: its create has not ended, so the state may not know of it. Only then may a sweep remove it. */
   readonly provisional?: boolean;
 }

@@ -2,10 +2,9 @@ import { relative } from "node:path";
 import { DECLARATIONS_VARIABLE } from "../../core/erasing";
 import { messageOf, UserError } from "../../core/errors";
 import { lazy } from "../../core/lazy";
-import { mapValues } from "../../core/objects";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
-import { declarationFor } from "../../stack/resolve/declarations";
+import { declaredBy } from "../../stack/resolve/declarations";
 import { sourceFromFile } from "../../stack/source-file";
 import { showErasures } from "../plan";
 import { say } from "../terminal";
@@ -73,7 +72,7 @@ export async function takeDown(location: StackLocation, options: DeployOptions):
 }
 
 function passDeclarations(stack: Stack): void {
-  process.env[DECLARATIONS_VARIABLE] = JSON.stringify(mapValues(stack.hosts, (_, host) => declarationFor(stack, host)));
+  process.env[DECLARATIONS_VARIABLE] = JSON.stringify({ hosts: Object.keys(stack.hosts), ...declaredBy(stack) });
 }
 
 /** What must hold before anything changes. A step throws `UserError` to stop the run. */

@@ -4,11 +4,12 @@ import { messageOf, UserError } from "../../core/errors";
 import { type Recovery, RECOVERY_VARIABLE } from "../../core/recovery";
 import type { MarkedVm } from "../../provider/machines/driver";
 import { driverFor } from "../../provider/machines/drivers";
-import { isOriginal } from "../../provider/machines/recover";
+import { hostnameOf } from "../../provider/machines/marked";
 import { isLost, type Stack, type StackSource, virtualMachines } from "../../stack/model";
 import { readStack } from "../../stack/read";
 import { connectionOf } from "../../stack/resolve/hosts";
 import { sourceFromFile } from "../../stack/source-file";
+import { dropLostFieldManagers } from "../deployed/field-managers";
 import { Hosts } from "../hosts";
 import { withSecrets } from "../secrets";
 import { confirm, say } from "../terminal";
@@ -57,7 +58,10 @@ export async function recoverState(
   const code =
     (await clearPendingCreates(workspace, state)) ||
     (await despiteStaleLocks(workspace, () => workspace.operate("up", flags)));
-  if (code === 0) rmSync(unfinished);
+  if (code === 0) {
+    await dropLostFieldManagers(await workspace.state({ secrets: true }));
+    rmSync(unfinished);
+  }
   say(
     code === 0
       ? "The state is back. Now run: keelson up"
@@ -92,7 +96,7 @@ async function findMarkedVms(stack: Stack): Promise<FoundVm[]> {
     .map(async ([host, spec]) => {
       const context = hosts.context(connectionOf(host, spec));
       const vms = await context.step("look for marks", () => driverFor(spec.kind).marked(context));
-      return vms.filter(isOriginal).map((vm) => ({ ...vm, host }));
+      return vms.filter(hostnameOf).map((vm) => ({ ...vm, host }));
     });
   return (await Promise.all(searches).finally(() => hosts.close())).flat();
 }

@@ -5,7 +5,7 @@ import { forecast } from "../../provider/erasing/forecast";
 import { resourceType } from "../../provider/registry";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
-import { declarationFor } from "../../stack/resolve/declarations";
+import { declaredBy } from "../../stack/resolve/declarations";
 import { connectionOf } from "../../stack/resolve/hosts";
 import { sourceFromFile } from "../../stack/source-file";
 import { storedConnection } from "../deployed/machines";
@@ -82,7 +82,7 @@ async function askHosts(run: PlannedRun, state: StackState, steps: readonly Stat
       const declares = stack && (current || !isFromStackFile);
       const context = {
         ...hosts.context(connection),
-        memory: { declaration: declares ? declarationFor(stack, connection.name ?? "") : undefined },
+        memory: { declaration: declares ? declaredBy(stack) : undefined },
       };
       const own = steps.filter(({ resource }) => resource.provider === provider);
       forecasts.push({ host: connection.name ?? "", ...(await forecast(context, own)) });

@@ -1,7 +1,6 @@
 import type { HostConnection, SshOptions } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import { ESXI_HOST, type EsxiHostInputs, type EsxiPlacement } from "../../core/resources/esxi";
-import { declareToGate } from "../declarations";
 import type { Deployment } from "../deployment";
 import type { Hypervisor } from "../machine";
 import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
@@ -44,7 +43,7 @@ export class EsxiHost extends pulumi.ComponentResource implements Hypervisor<Esx
     this.connection = resolved<HostConnection>({ name, ssh });
     this.provider = new KeelsonProvider(name, { name, ssh, lost: args.lost, renamedFrom, serverId }, { parent: this });
     this.server = args.lost ? undefined : this.declareServer(args);
-    declareToGate(this.provider);
+    this.deployment.declarations.add(this.provider);
     this.registerOutputs();
   }
 

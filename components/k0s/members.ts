@@ -2,7 +2,6 @@ import type * as pulumi from "@pulumi/pulumi";
 import { utcDate } from "../../core/k0s/certificates";
 import { K0S_DEFAULTS } from "../../core/k0s/defaults";
 import * as types from "../../core/resources/k0s";
-import { declareToGate } from "../declarations";
 import { declareResource, type InputsOf, type OutputsOf } from "../resource";
 import type { K0sClusterArgs, K0sMemberArgs } from "./args";
 
@@ -60,7 +59,10 @@ function inBatches(
 function nodeOf(shared: Shared, role: types.K0sRole): Declare {
   const { restore, protect, renamedFrom = shared.name } = shared.args;
   return (member, dependsOn) => {
-    if (protect) declareToGate(member.machine.provider, { protectedClusters: [shared.name, renamedFrom] });
+    if (protect)
+      shared.args.deployment.declarations.add(member.machine.provider, {
+        protectedClusters: [shared.name, renamedFrom],
+      });
     const inputs = { ...shared.cluster, ...ownInputsOf(shared, member, role), restore };
     return declareResource<types.K0sNodeInputs, types.K0sNodeOutputs>(
       { type: types.K0S_NODE, name: `${shared.name}.${member.machine.name}`, inputs, outputs: [] },

@@ -1,7 +1,6 @@
 import type { HostConnection, SshOptions } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import { KVM_POOL, type KvmPlacement, type OnPool, type PoolInputs, type PoolOutputs } from "../../core/resources/kvm";
-import { declareToGate } from "../declarations";
 import type { Deployment } from "../deployment";
 import type { Hypervisor } from "../machine";
 import { declareResource, type InputsOf, KeelsonProvider, type OutputsOf, resolved } from "../resource";
@@ -52,7 +51,7 @@ export class KvmHost extends pulumi.ComponentResource implements Hypervisor<KvmP
     this.sharedInputs = this.pool && {
       pool: resolved<PoolOutputs>({ folder: this.pool.folder, claim: this.pool.claim }),
     };
-    declareToGate(this.provider);
+    this.deployment.declarations.add(this.provider);
     this.registerOutputs();
   }
 

@@ -33,7 +33,10 @@ export function machineCandidates(
   const isRoot = (vm: StoredDomain, disk: StoredDisk): boolean => vm === domain && disk.target === root?.target;
   const roots = chains.map((chain) => ({
     ...storage.factsOf(chain, isRoot),
-    ...{ label: `the root disk of ${mark.name}`, machine: mark.name, holder: domain?.uuid },
+    label: `the root disk of ${mark.name}`,
+    machine: mark.name,
+    holder: domain?.uuid,
+    blank: chain.every((path) => storage.isBlank(path)),
   }));
 
   const seeds = domain?.disks.filter(({ role, path }) => role === "seed" && machineOfVolume(basename(path))) ?? [];

@@ -37,10 +37,11 @@ export async function forecast(context: Context, steps: readonly PlannedStep[]):
   const known = answers.filter((_, index) => !isSweep(index)).flat();
   const taken = new Set(known.flatMap(({ files }) => files));
   const leftovers = answers.filter((_, index) => isSweep(index)).flat();
-  // A VM that the run does not touch keeps hold of its data disks.
-  const touched = new Set(steps.flatMap(({ olds }) => ("vmName" in olds ? [olds.name] : [])));
+  // A VM that only the sweep knows was dropped from the state, and keeps hold of its data disks.
+  const dropped = new Set(leftovers.filter(({ doubt, dataDisk }) => doubt && !dataDisk).map(({ machine }) => machine));
+  for (const { olds } of steps) if ("vmName" in olds) dropped.delete(String(olds.name));
   const candidates = [
-    ...known.map((each) => (each.dataDisk && !touched.has(each.machine) ? { ...each, holder: undefined } : each)),
+    ...known.map((each) => (each.dataDisk && dropped.has(each.machine) ? { ...each, holder: undefined } : each)),
     ...leftovers.filter(({ files }) => !files.some((file) => taken.has(file))),
   ];
   const verdicts = foreseeErasures(candidates, context.memory.declaration).filter(([{ replaceable }]) => !replaceable);

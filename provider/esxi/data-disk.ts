@@ -16,14 +16,15 @@ import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { eraseFiles } from "../erasing/esxi";
 import { clear } from "../erasing/gate";
 import { dataDiskCandidate, type DiskDriver, diskInUse, diskResource, type SeenDisk } from "../machines/disk";
+import { firstHostname } from "../machines/marked";
 import type { Context } from "../plugin/context";
 import { vmkfstools } from "./commands";
 import { diskUsers } from "./disk-users";
 import { measured, writeFile } from "./files";
-import { attachedDisk, inspect, type Seen } from "./find";
+import { attachedDisk, inspect } from "./find";
 import { onEsxi } from "./identity";
 import { locked } from "./lock";
-import { findMarked, markedFile } from "./marked";
+import { findMarked, markedFile, markedVms } from "./marked";
 import { readMark, removeMarked, writeMark } from "./marks";
 import { type Disk, isBlank, partsOf, readDisk } from "./vmdk";
 
@@ -44,9 +45,9 @@ const driver: DiskDriver<EsxiPlacement> = {
     };
   },
 
-  async namesInVm(context, inputs) {
-    const names = (await vmsOf(context, inputs)).flatMap(({ disks }) => disks.map(({ path }) => withoutSnapshot(path)));
-    return names.filter((name) => name.endsWith(`.${inputs.name}.data.vmdk`));
+  async firstName(context, inputs) {
+    const hostname = firstHostname(await markedVms(context), inputs);
+    return hostname && dataDiskName(context, hostname, inputs.name);
   },
 
   async presence(context, inputs, { path }) {
@@ -58,16 +59,15 @@ const driver: DiskDriver<EsxiPlacement> = {
 
 export const dataDisk = onEsxi(diskResource(driver));
 
-/** The VMs with the mark of the disk's machine. There are several only if someone has made a copy. */
-async function vmsOf(context: Context, { deploymentId, machine }: Inputs): Promise<Seen[]> {
+/** The VMX of the disk's machine, if that has the disk, wherever its files now lie. */
+async function holderOf(
+  context: Context,
+  { deploymentId, machine }: Inputs,
+  path: string,
+): Promise<string | undefined> {
   const marks = await findMarked(context, deploymentId, machine);
   const vms = await Promise.all(marks.map(({ markFile }) => inspect(context, markedFile(markFile, ".vmx"))));
-  return vms.filter((seen) => seen !== undefined);
-}
-
-/** The VMX of the disk's machine, if that has the disk, wherever its files now lie. */
-async function holderOf(context: Context, inputs: Inputs, path: string): Promise<string | undefined> {
-  return (await vmsOf(context, inputs)).find((seen) => attachedDisk(seen, path))?.file;
+  return vms.find((seen) => attachedDisk(seen, path))?.file;
 }
 
 async function find(context: Context, inputs: Inputs, { path }: DiskOutputs): Promise<SeenDisk | undefined> {

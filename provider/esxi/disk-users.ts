@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { User } from "../../core/erasing";
-import { onDatastore } from "../../core/esxi/paths";
+import { onDatastore, withoutSnapshot } from "../../core/esxi/paths";
 import { Vmx } from "../../core/esxi/vmx";
 import { script } from "../../core/quoting";
 import { SharedLook } from "../concurrency";
@@ -48,6 +48,23 @@ export class DiskUsers {
       .map(([id]) => id)
       .filter((id) => !files.includes(id) && !own.includes(id))
       .map((id) => ({ id, label: `the ${id.endsWith(".vmx") ? "VM" : this.links.has(id) ? "link" : "disk"} ${id}` }));
+  }
+
+  /** The disk at the bottom of a descriptor's snapshots. A name that only looks like a snapshot's is its own. */
+  baseOf(descriptor: string): string {
+    const chain = new Set([descriptor]);
+    for (const disk of chain) {
+      const parents = this.needs.get(disk)?.map((path) => `${posix.dirname(disk)}/${posix.basename(path)}`) ?? [];
+      chain.add(parents.find((path) => withoutSnapshot(path) === withoutSnapshot(disk)) ?? disk);
+    }
+    return [...chain].at(-1) ?? descriptor;
+  }
+
+  /** Of the files that are named like parts of a disk, those that are. A copy with a date in its name is none. */
+  partsAmong(disk: string, files: readonly string[]): string[] {
+    return files.filter(
+      (file) => this.baseOf(file.replace(/(-(flat|delta|sesparse|ctk))?\.vmdk(\.part)?$/, ".vmdk")) === disk,
+    );
   }
 
   /** Why these files may not be all that they seem. */

@@ -83,6 +83,7 @@ export async function inspect(context: Context, file: string, registered?: Regis
     vmx,
     root,
     disks,
+    systemDiskCount: disksOf(vmx).filter(({ file: disk }) => !isDataDisk(disk)).length,
     diskCount: disksOf(vmx).length,
     bootDisk: boot && !isDataDisk(pathOf(boot)) ? pathOf(boot) : undefined,
     vmName: registered?.name ?? vmx.get("displayName") ?? "",

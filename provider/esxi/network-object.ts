@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { UserError } from "../../core/errors";
+import { folderOf } from "../../core/esxi/hardware";
 import { MARK_SUFFIX, onDatastore } from "../../core/esxi/paths";
 import { digestOf } from "../../core/names";
 import { describeOwner } from "../../core/owner-mark";
@@ -7,6 +8,7 @@ import type { EsxiNetworkInputs, EsxiNetworkOutputs } from "../../core/resources
 import type { Context } from "../plugin/context";
 import type { Attempt, Readiness, ResourceType } from "../plugin/resource";
 import { locked } from "./lock";
+import { findMarked } from "./marked";
 import { readMark, removeMarked, writeMark } from "./marks";
 
 /** What differs between a vSwitch and a port group. */
@@ -34,6 +36,16 @@ export function networkResource<Inputs extends EsxiNetworkInputs, Found>(
     preview: (_proposal, olds) => olds ?? {},
     create: (inputs, attempt) => ensure(kind, inputs, undefined, attempt),
     update: (inputs, olds, attempt) => ensure(kind, inputs, olds, attempt),
+    recover: ({ name, deploymentId }, context) =>
+      context.step(`look for the mark of the ${kind.noun} "${name}"`, async () => {
+        const marks = await findMarked(context, deploymentId, name);
+        const found = marks.find(
+          ({ markFile, mark }) => folderOf(markFile).startsWith(kind.folderPrefix) && mark.name === name,
+        );
+        if (!found)
+          throw new UserError("there is none. Take its network out of the stack file until the recovery has ended");
+        return { markFile: found.markFile, nonce: found.mark.nonce, ready: false };
+      }),
     read: (olds, context) =>
       context.step(`read the ${kind.noun} "${olds.name}"`, async () => {
         const [mark, found] = await Promise.all([readMark(context, olds.markFile), kind.find(context, olds.name)]);

@@ -8,7 +8,7 @@ import { Leftovers } from "./sweep";
 
 /** A stack's foothold on a host. All else there depends on it, so it goes last and sweeps up what the state forgot. */
 export const server = onEsxi<EsxiHostInputs, EsxiHostOutputs>({
-  outputs: { datastore: "plain", formerNames: "plain" },
+  outputs: { datastore: "plain", formerNames: "private" },
   preview: ({ news }, olds) => (olds && news.datastoreName === olds.datastoreName ? olds : {}),
   create: (inputs, attempt) => locate(inputs, attempt),
   update: (inputs, olds, attempt) => locate(inputs, attempt, olds.formerNames),

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Candidate } from "../../core/erasing";
 import { isDataDisk } from "../../core/esxi/hardware";
-import { markFileOf, rootDiskOf, stemOf, withoutSnapshot } from "../../core/esxi/paths";
+import { markFileOf, rootDiskOf, stemOf } from "../../core/esxi/paths";
 import type { Context } from "../plugin/context";
 import { diskUsers } from "./disk-users";
 import { listFolder } from "./files";
@@ -41,8 +41,8 @@ export function isVmFile(vmxFile: string, seen: Seen | undefined, name: string):
 }
 
 function generationsAmong(vmxFile: string, names: readonly string[]): number[] {
-  const numbers = names.map((name) => Number(/^-root-(\d+)/.exec(suffixOf(vmxFile, name))?.[1]));
-  return [...new Set(numbers)].filter((number) => names.some((name) => isPartOf(rootDiskOf(vmxFile, number), name)));
+  const numbers = names.flatMap((name) => /^-root-(\d+)(-flat)?\.vmdk$/.exec(suffixOf(vmxFile, name))?.[1] ?? []);
+  return [...new Set(numbers.map(Number))];
 }
 
 /** The generations of the root disks beside the VMX. A mark with no generation says that the copy never ended. */
@@ -65,9 +65,15 @@ export async function vmCandidates(
   const [names, users] = await Promise.all([listFolder(context, folder), diskUsers(context)]);
   const built = generationsAmong(file, names).filter((generation) => generation !== successor);
   const adopted = [seen?.mark?.root ?? []].flat().filter((path) => posix.dirname(path) === folder);
-  const roots = [...built.map((generation) => rootDiskOf(file, generation)), ...adopted.map(withoutSnapshot)];
+  const roots = [
+    ...built.map((generation) => rootDiskOf(file, generation)),
+    ...adopted.map((path) => users.baseOf(path)),
+  ];
   const ours = [...new Set(roots)].map((root) => {
-    const files = names.filter((name) => isPartOf(root, name)).map((name) => `${folder}/${name}`);
+    const files = users.partsAmong(
+      root,
+      names.filter((name) => isPartOf(root, name)).map((name) => `${folder}/${name}`),
+    );
     const facts = { files, users: users.of(files, [file]), doubt: users.doubtAbout(files) };
     return { ...facts, label: `the root disk of ${machine}`, machine, holder: file };
   });

@@ -38,7 +38,7 @@ export async function readDisk(context: Context, path: string): Promise<Disk | u
   };
 }
 
-/** Whether a file name is this disk's descriptor or data, or that of one of its snapshots. */
+/** Whether a file is named like this disk's descriptor or data, or that of one of its snapshots. */
 export function isPartOf(disk: string, name: string): boolean {
   const stem = posix.basename(stemOf(disk));
   return (
@@ -49,7 +49,12 @@ export function isPartOf(disk: string, name: string): boolean {
 /** The paths of a disk's files, even those of a copy that stopped before it wrote its descriptor. */
 export async function partsOf(context: Context, disk: string): Promise<string[]> {
   const folder = posix.dirname(disk);
-  return (await listFolder(context, folder)).filter((name) => isPartOf(disk, name)).map((name) => `${folder}/${name}`);
+  const files = (await listFolder(context, folder))
+    .filter((name) => isPartOf(disk, name))
+    .map((name) => `${folder}/${name}`);
+  return files.some((file) => /^-\d{6}/.test(file.slice(stemOf(disk).length)))
+    ? (await diskUsers(context)).partsAmong(disk, files)
+    : files;
 }
 
 /** Whether nothing was ever written to a thin disk of these files. */

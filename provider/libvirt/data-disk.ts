@@ -10,7 +10,9 @@ import { MIB } from "../../core/sizes";
 import { clear } from "../erasing/gate";
 import { noteDeletions, volumeDeletions } from "../erasing/kvm";
 import { dataDiskCandidate, type DiskDriver, diskInUse, diskResource } from "../machines/disk";
+import { firstHostname } from "../machines/marked";
 import type { Context } from "../plugin/context";
+import { markedDomains } from "./domains";
 import { locked } from "./lock";
 import { Pool } from "./pool";
 import { onPool } from "./pool-claim";
@@ -57,11 +59,9 @@ const driver: DiskDriver<KvmPlacement> = {
     return { path: `${placement.folder}/${volume}`, device: `/dev/disk/by-id/virtio-${diskSerial(volume)}` };
   },
 
-  async namesInVm(context, inputs) {
-    const storage = await surveyStorage(context);
-    const disks = storage.domains.filter((domain) => isOwnVm(inputs, domain)).flatMap((domain) => domain.disks);
-    const names = disks.flatMap((disk) => storage.chainOf(disk)).map((path) => basename(path));
-    return names.filter((name) => name.endsWith(`.data-${inputs.name}.qcow2`));
+  async firstName(context, inputs) {
+    const hostname = firstHostname(await markedDomains(context), inputs);
+    return hostname && dataVolume(inputs.deploymentId, hostname, inputs.name);
   },
 
   async find(context, inputs, { path }) {

@@ -92,6 +92,7 @@ export async function findDomain(
     state: paused ? "paused" : live ? "running" : "off",
     saved,
     bootDisk: bootDisk || undefined,
+    systemDiskCount: disks.filter(({ role }) => role === "system").length,
     diskCount: disks.filter(({ role }) => role === "system" || role === "data").length,
     cpus: cpusOf(definition),
     memoryMiB: memoryMiBOf(definition),

@@ -20,7 +20,7 @@ import { Virsh } from "./virsh";
 
 /** A host's storage pool. Stacks share it; the last to leave removes it, if Keelson made it and it is empty. */
 const storagePool: ResourceType<PoolInputs, PoolOutputs & OnServer> = {
-  outputs: { folder: "plain", claim: "plain", server: "plain" },
+  outputs: { folder: "plain", claim: "plain", server: "private" },
 
   diff({ olds, news, changed, unknown }, context) {
     if (!changed.has("path") || unknown.has("path") || (news.path ?? systemFolder(context)) === olds.folder) return {};

@@ -8,6 +8,7 @@ import { attributeAt, type Element, parseXml, textAt } from "../../core/xml";
 import { SharedLook } from "../concurrency";
 import { perHost } from "../per-host";
 import type { Context } from "../plugin/context";
+import { Pool } from "./pool";
 import { lines, Virsh } from "./virsh";
 
 const FOLDER_POOLS = ["dir", "fs", "netfs"];
@@ -15,13 +16,18 @@ const FOLDER_POOLS = ["dir", "fs", "netfs"];
 /** A file that the login user cannot look at is known by its path alone. */
 const STAT = `LC_ALL=C xargs -0 sh -c 'stat -Lc "%d:%i %n" -- "$@"; stat -c "%F %n" -- "$@"' sh 2>/dev/null; echo end`;
 
-const looks = perHost(() => ({ shared: new SharedLook<Storage>(), refreshed: false }));
+const looks = perHost(() => new SharedLook<Storage>());
 
 /** Every domain's disks, every running pool's volumes, and what each is built on. The caller holds the host's lock. */
 export function surveyStorage(context: Context): Promise<Storage> {
-  return looks(context).shared.take(async () => {
+  return looks(context).take(async () => {
     const virsh = new Virsh(context);
-    const [domainIds, poolIds] = (await virsh.query(["list", "--all", "--uuid"], ["pool-list", "--uuid"])).map(lines);
+    const listings = await virsh.query(
+      ["list", "--all", "--uuid"],
+      ["pool-list", "--all", "--uuid"],
+      ["pool-list", "--uuid"],
+    );
+    const [domainIds, poolIds, runningIds] = listings.map(lines);
     const answers = await virsh.askEach([
       ...(domainIds ?? []).flatMap((uuid) => [
         ["dumpxml", "--inactive", uuid],
@@ -30,13 +36,14 @@ export function surveyStorage(context: Context): Promise<Storage> {
       ...(poolIds ?? []).map((uuid) => ["pool-dumpxml", uuid]),
     ]);
     const definitions = answers.filter(Boolean).map(parseXml);
+    const pools = definitions.filter(({ nodeName }) => nodeName === "pool");
     const pooled = await pooledFiles(
       context,
-      definitions.filter(({ nodeName }) => nodeName === "pool"),
+      pools.filter((pool) => runningIds?.includes(textAt(pool, "uuid") ?? "")),
     );
     const domains = domainsOf(
       definitions.filter(({ nodeName }) => nodeName === "domain"),
-      pooled,
+      pools,
     );
     const disks = domains.flatMap((domain) => domain.disks);
     const hard = disks.filter(({ role }) => role === "system" || role === "data").map(({ path }) => path);
@@ -56,20 +63,13 @@ export function surveyStorage(context: Context): Promise<Storage> {
 }
 
 async function pooledFiles(context: Context, pools: readonly Element[]): Promise<StoredFile[]> {
-  const [virsh, state] = [new Virsh(context), looks(context)];
+  const virsh = new Virsh(context);
+  // libvirt sees a file that was made by hand only once it has read the folder anew, which finding a pool makes it do.
+  const folders = pools.filter((pool) => FOLDER_POOLS.includes(pool.getAttribute("type") ?? "")).map(folderOf);
+  await Promise.all(folders.map((folder) => Pool.find(context, folder)));
   const names = pools.map((pool) => textAt(pool, "name") ?? "");
-  // libvirt sees a file that was made by hand only once it has read the folder anew.
-  const stale = names.filter(
-    (_, index) => !state.refreshed && FOLDER_POOLS.includes(pools[index]?.getAttribute("type") ?? ""),
-  );
-  const answers = await virsh.askEach([
-    ...stale.map((name) => ["pool-refresh", "--pool", name]),
-    ...names.map((name) => ["vol-list", "--pool", name]),
-  ]);
-  state.refreshed = true;
-  const volumes = names.flatMap((pool, index) =>
-    lines(answers[stale.length + index]).map((row) => ({ pool, name: basename(row) })),
-  );
+  const listings = await virsh.askEach(names.map((name) => ["vol-list", "--pool", name]));
+  const volumes = names.flatMap((pool, index) => lines(listings[index]).map((row) => ({ pool, name: basename(row) })));
   const described = await virsh.askEach(
     volumes.map(({ pool, name }) => ["vol-dumpxml", "--pool", pool, "--vol", name]),
   );
@@ -100,6 +100,10 @@ async function withLooseFiles(virsh: Virsh, pooled: StoredFile[], disks: readonl
   return files;
 }
 
+function folderOf(pool: Element): string {
+  return resolve("/", textAt(pool, "target/path") ?? "");
+}
+
 function fileOf(answer: string | undefined, pool: string | undefined): StoredFile[] {
   if (!answer) return [];
   const volume = parseXml(answer);
@@ -109,22 +113,23 @@ function fileOf(answer: string | undefined, pool: string | undefined): StoredFil
 }
 
 /** Each domain comes twice: as it is defined, and then as it runs. */
-function domainsOf(definitions: readonly Element[], pooled: readonly StoredFile[]): StoredDomain[] {
+function domainsOf(definitions: readonly Element[], pools: readonly Element[]): StoredDomain[] {
   const domains = new Map<string, StoredDomain>();
   for (const definition of definitions) {
     const [uuid = "", name = ""] = [textAt(definition, "uuid"), textAt(definition, "name")];
     const { mark, disks } = domains.get(uuid) ?? { mark: markOf(definition), disks: [] };
     const active = definition.hasAttribute("id");
-    domains.set(uuid, { uuid, name, active, mark, disks: [...disks, ...storedDisks(definition, pooled)] });
+    domains.set(uuid, { uuid, name, active, mark, disks: [...disks, ...storedDisks(definition, pools)] });
   }
   return [...domains.values()];
 }
 
-function storedDisks(definition: Element, pooled: readonly StoredFile[]): StoredDisk[] {
+function storedDisks(definition: Element, pools: readonly Element[]): StoredDisk[] {
   return disksOf(definition).flatMap(({ element, path, pool, target, serial, role }) => {
     const stores = Array.from(element.getElementsByTagName("backingStore"));
     const backing = stores.flatMap((store) => attributeAt(store, "source", "file") ?? []);
-    const volume = pool && pooled.find((file) => file.pool === pool && basename(file.path) === path)?.path;
-    return path === undefined ? [] : [{ target, serial, role, backing, path: volume ?? path }];
+    const holder = pool === undefined ? undefined : pools.find((each) => textAt(each, "name") === pool);
+    if (path === undefined) return [];
+    return [{ target, serial, role, backing, path: holder ? `${folderOf(holder)}/${path}` : path }];
   });
 }

@@ -67,7 +67,7 @@ export function leftovers(storage: Storage, pool: Pool, deployment: string): Can
     const dataDisks = domain?.disks.filter(({ role }) => role === "data").map(({ path }) => ({ name: "", path })) ?? [];
     const machine = { hostname: name, mark: { name, deployment }, placement: { folder }, dataDisks };
     return machineCandidates(storage, machine, domain, "removal").map((candidate) => {
-      const isSure = domain || candidate.replaceable || candidate.files.every((path) => storage.isBlank(path));
+      const isSure = domain || candidate.replaceable || candidate.blank;
       return isSure ? candidate : { ...candidate, doubt: UNRECORDED };
     });
   });

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { renderSeed } from "../../core/cloud-init/seed";
-import { UserError } from "../../core/errors";
+import { messageOf, UserError } from "../../core/errors";
+import { machineUuid } from "../../core/names";
 import { sameValue } from "../../core/objects";
 import type { OwnerMark } from "../../core/owner-mark";
 import type { GuestSettings, MachineIdentity, MachineInputs, MachineOutputs } from "../../core/resources/machine";
@@ -95,14 +96,15 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
   private async convergeVm(): Promise<boolean> {
     const { driver, attempt, inputs, olds } = this;
     const seen = await driver.find(attempt, this.plan);
-    const ownership = await attempt.step(`check who owns ${this.identity.vmName}`, async () => {
-      if (seen) return ownershipOf(seen, inputs, olds?.name);
-      if (!olds && inputs.adopt) throw new UserError("there is no such VM to adopt.");
-      return undefined;
-    });
+    const ownership = await attempt.step(
+      `check who owns ${this.identity.vmName}`,
+      async () => seen && ownershipOf(seen, inputs, olds?.name),
+    );
     if (seen && !olds && (ownership === "adopting" || seen.mark?.adopted)) {
       this.identity = adoptedIdentity(this.identity, inputs, seen);
     } else if (seen) this.identity = { ...this.identity, vmName: seen.vmName, uuid: seen.uuid };
+    const { uuid, hostname } = this.identity;
+    if (uuid !== machineUuid(inputs.deploymentId, hostname)) this.mark = { ...this.mark, foreign: { uuid, hostname } };
     if (!olds && (!seen || seen.mark?.provisional)) this.mark = { ...this.mark, provisional: true };
 
     if (seen && ownership === "adopting") await this.adopt(seen);
@@ -128,11 +130,10 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
 
   private async build(seen: Seen | undefined): Promise<void> {
     const { driver, attempt, inputs, olds } = this;
-    const replacing = isRebuildAsked(olds, inputs.generation) || seen?.mark?.provisional === true;
+    const replacing = isRebuildAsked(olds, inputs.generation);
     await attempt.step(`check the root disk of ${inputs.name}`, async () => {
-      if (!replacing) {
-        judgeUnaskedBuild(attempt, inputs, olds, seen, (await driver.rootGenerations(attempt, this.plan, seen)) ?? []);
-      } else if (seen && !seen.unfinished) refuseIfProtected(attempt, inputs.name);
+      if (!replacing) await judgeUnaskedBuild(attempt, driver, { inputs, olds, seen, plan: this.plan });
+      else if (seen && !seen.unfinished) refuseIfProtected(attempt, inputs.name);
     });
     const hostKey = generateKeyPair(this.identity.hostname);
     this.mark = { ...this.mark, hostKey: hostKey.publicKey };
@@ -167,7 +168,7 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
     let seen = found;
     const { hostKey, adopted, generation, root } = seen.mark ?? this.mark;
     // A VM that was adopted before marks named the root leaves no doubt only if it has one disk.
-    const learnt = adopted && seen.diskCount - inputs.dataDisks.length === 1 ? seen.bootDisk : undefined;
+    const learnt = adopted && seen.systemDiskCount === 1 ? seen.bootDisk : undefined;
     this.mark = { ...this.mark, hostKey, adopted, generation, root: root ?? learnt };
     if (!olds) this.held = { ...this.wanted, ...(inputs.wait && !adopted && UNKNOWN_SETTINGS) };
     await driver.preflight?.(attempt, this.plan, seen);
@@ -192,10 +193,7 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
   private async convergeGuest(restartFollows: boolean): Promise<void> {
     const { driver, attempt, inputs, olds, plan } = this;
     const guest = new Guest(attempt, driver, inputs, plan);
-    if (this.keyPending && inputs.wait) {
-      await installDeployKey(attempt, driver, inputs, plan, this.booted ? inputs.bootTimeoutSeconds : UNWAITED_SECONDS);
-      this.keyPending = false;
-    }
+    if (this.keyPending) await this.installKey();
     const changed = !sameValue(this.held, this.wanted) && (await this.changeSettings(guest, restartFollows));
     if (restartFollows && !inputs.stageRestarts) await this.restart();
 
@@ -206,6 +204,18 @@ export class Convergence<Placement, Attachment, Seen extends SeenVm> {
     if (changed) this.held = this.wanted;
     const known = reached ? [reached.address, ...this.addresses] : this.addresses;
     this.addresses = await guest.addresses(known, inputs.wait || !this.built);
+  }
+
+  private async installKey(): Promise<void> {
+    const { driver, attempt, inputs, plan } = this;
+    try {
+      const seconds = this.booted && inputs.wait ? inputs.bootTimeoutSeconds : UNWAITED_SECONDS;
+      await installDeployKey(attempt, driver, inputs, plan, seconds);
+      this.keyPending = false;
+    } catch (error) {
+      if (inputs.wait || attempt.signal.aborted) throw error;
+      attempt.warn(messageOf(error));
+    }
   }
 
   /** Says whether it did: a guest that is not to be waited for gets one short chance. */

@@ -20,8 +20,8 @@ export interface DiskDriver<Placement> {
   locked<Result>(context: Context, work: () => Promise<Result>): Promise<Result>;
   /** Where a new or adopted disk is, and what the guest will call it. No I/O. */
   locate(inputs: DiskInputs<Placement>, context: Context): DiskOutputs;
-  /** The names of the files that the VM of the disk's machine is built on, of those that were made for a disk of this name. */
-  namesInVm(context: Context, inputs: DiskInputs<Placement>): Promise<string[]>;
+  /** The name of the disk's file if it was made before its machine was renamed. */
+  firstName(context: Context, inputs: DiskInputs<Placement>): Promise<string | undefined>;
   /** Looks in its place, and in its machine's VM in case it was moved. Throws if it is someone else's. */
   find(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<SeenDisk | undefined>;
   /** Marks the disk as ours, and makes it unless it was seen. Never grows or erases one. */
@@ -79,7 +79,9 @@ export function diskResource<Placement>(
       if (unknown.has("host") || news.host === olds.host) return {};
       // Disks are judged before their machine, whose refusal would come too late for this one's data.
       if (!olds.retain)
-        throw new UserError(`${label} cannot move to another host. Remove it, or set retain: true first.`);
+        throw new UserError(
+          `${label} cannot move to another host. Remove it; or undo the move, set retain: true and run up first.`,
+        );
       context.warn(`its data stays on ${olds.host}, in ${olds.path}. The machine gets a blank disk on ${news.host}.`);
       return { replaces: ["host"] };
     },
@@ -101,9 +103,11 @@ export function diskResource<Placement>(
     },
 
     async recover(inputs, context) {
-      // The disk of a machine that was renamed has the machine's old name.
-      const adopt = inputs.adopt ?? (await driver.locked(context, () => driver.namesInVm(context, inputs)))[0];
-      const disk = driver.locate({ ...inputs, adopt }, context);
+      const disk = await driver.locked(context, async () => {
+        const named = driver.locate(inputs, context);
+        if (inputs.adopt !== undefined || (await driver.find(context, inputs, named))?.attached) return named;
+        return driver.locate({ ...inputs, adopt: await driver.firstName(context, inputs) }, context);
+      });
       await setUp(context, inputs, disk, (seen) => {
         if (seen?.attached) return;
         throw new UserError(

@@ -36,6 +36,8 @@ export interface SeenVm {
   readonly unfinished?: boolean;
   /** Its hard disks, without the seed. */
   readonly diskCount: number;
+  /** Those of them that are no data disks of Keelson's. */
+  readonly systemDiskCount: number;
   /** What an adoption takes for the root: the first disk, unless another boots before it. */
   readonly bootDisk: string | undefined;
 }

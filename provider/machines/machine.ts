@@ -78,7 +78,7 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
     outputs: {
       ...{ vmName: "plain", uuid: "plain", hostname: "plain", macs: "plain", nonce: "plain", incarnation: "plain" },
       ...{ hostKey: "plain", adopted: "plain", address: "plain", addresses: "plain", guest: "plain", staged: "plain" },
-      ...{ retired: "plain", unbuilt: "plain", keyPending: "plain" },
+      ...{ retired: "private", unbuilt: "private", keyPending: "private" },
     },
     secretInputs: ["userData"],
     check,

@@ -1,26 +1,16 @@
 import { messageOf, UserError } from "../../core/errors";
-import { machineUuid } from "../../core/names";
 import type { MachineInputs, MachineOutputs } from "../../core/resources/machine";
 import type { Context } from "../plugin/context";
 import type { Readiness } from "../plugin/resource";
 import { installDeployKey } from "./deploy-key";
-import type { Driver, MarkedVm, SeenVm } from "./driver";
+import type { Driver, SeenVm } from "./driver";
 import { Guest } from "./guest";
 import { settingsOf } from "./guest-settings";
+import { hostnameOf, originalOf } from "./marked";
 import { adoptedIdentity } from "./ownership";
 import { identityOf, incarnationOf, planOf, stagedChange } from "./plan";
 
 const LOGIN_SECONDS = 10;
-
-/** The name that the VM's UUID comes from. A copy of our VM, which carries our mark too, has none. */
-function hostnameOf({ mark, uuid, firstNames }: MarkedVm): string | undefined {
-  if (mark.adopted) return mark.name;
-  return [mark.name, ...firstNames].find((name) => machineUuid(mark.deployment, name) === uuid);
-}
-
-export function isOriginal(vm: MarkedVm): boolean {
-  return hostnameOf(vm) !== undefined;
-}
 
 /** The state of a machine that is there, from its mark. The VM is left as it is, and its guest gets the new deploy key. */
 export async function recoverMachine<Placement, Attachment, Seen extends SeenVm>(
@@ -30,9 +20,7 @@ export async function recoverMachine<Placement, Attachment, Seen extends SeenVm>
 ): Promise<MachineOutputs & Readiness> {
   const { name, deploymentId, placement } = inputs;
   const marked = await context.step(`look for the mark of ${name}`, () => driver.marked(context));
-  const vm = marked.find(
-    (each) => each.mark.deployment === deploymentId && each.mark.name === name && isOriginal(each),
-  );
+  const vm = originalOf(marked, deploymentId, name);
   const seen = vm && (await driver.find(context, { ...vm, placement }));
   if (!vm || !seen) throw new UserError(`No VM on ${inputs.host} has the mark of ${name}.`);
   const { mark } = vm;
@@ -41,12 +29,12 @@ export async function recoverMachine<Placement, Attachment, Seen extends SeenVm>
   }
 
   const derived = identityOf(driver.kind, context, inputs, { ...vm, hostname: hostnameOf(vm) ?? name, macs: {} });
-  const identity = mark.adopted ? adoptedIdentity(derived, inputs, seen) : derived;
+  const identity = mark.adopted || mark.foreign ? adoptedIdentity(derived, inputs, seen) : derived;
   const plan = planOf(inputs, identity, mark);
   const running = seen.state === "running";
   const addresses = await new Guest(context, driver, inputs, plan).addresses([], running);
   let keyPending = !mark.adopted;
-  if (keyPending && running && inputs.wait) {
+  if (keyPending && running) {
     keyPending = await installDeployKey(context, driver, inputs, plan, LOGIN_SECONDS).then(
       () => false,
       (error: unknown) => (context.warn(messageOf(error)), true),

@@ -2,9 +2,16 @@ import { messageOf, UserError } from "../../core/errors";
 import type { MachineInputs, MachineOutputs } from "../../core/resources/machine";
 import { refuseProtected } from "../erasing/gate";
 import type { Context } from "../plugin/context";
-import type { Driver, SeenVm } from "./driver";
+import type { Driver, SeenVm, VmPlan } from "./driver";
 
 type Stored = MachineInputs & MachineOutputs;
+
+interface Build<Placement, Attachment, Seen> {
+  readonly inputs: MachineInputs;
+  readonly olds: Stored | undefined;
+  readonly seen: Seen | undefined;
+  readonly plan: VmPlan<Placement, Attachment>;
+}
 
 export function needsBuild(seen: SeenVm | undefined, generation: number): boolean {
   return !seen || seen.unfinished === true || (seen.mark?.generation ?? 0) < generation;
@@ -17,15 +24,17 @@ export function isRebuildAsked(olds: Stored | undefined, generation: number): bo
 
 /**
  * Judges a build that nobody asked for, as when a VM was undefined by hand. It may not pass over a root disk, nor put
- * a blank one in place of one that matters. `roots` are the generations whose disks are there.
+ * a blank one in place of one that matters.
  */
-export function judgeUnaskedBuild(
+export async function judgeUnaskedBuild<Placement, Attachment, Seen extends SeenVm>(
   context: Context,
-  { name, generation, protect }: MachineInputs,
-  olds: Stored | undefined,
-  seen: SeenVm | undefined,
-  roots: readonly number[],
-): void {
+  driver: Driver<Placement, Attachment, Seen>,
+  { inputs, olds, seen, plan }: Build<Placement, Attachment, Seen>,
+): Promise<void> {
+  const { name, generation, protect, adopt } = inputs;
+  const roots = (await driver.rootGenerations(context, plan, seen)) ?? [];
+  const isNew = !olds && !seen;
+  if (isNew && adopt !== undefined && roots.length === 0) throw new UserError("there is no such VM to adopt.");
   const marked = seen?.mark?.generation;
   const found = seen && !seen.unfinished ? marked : olds || roots.length === 0 ? generation : Math.max(...roots);
   if (found !== generation) {
@@ -33,6 +42,15 @@ export function judgeUnaskedBuild(
       ? `To erase that and rebuild, set generation: ${generation + 1}.`
       : `To use it, set generation: ${found}. To rebuild, raise that after the next up.`;
     throw new UserError(`the host has a root disk of generation ${found} for ${name}, not ${generation}. ${way}`);
+  }
+  if (isNew && adopt === undefined && roots.length > 0) {
+    const left = (await driver.erasures(context, plan, seen, "removal")).find((each) => each.machine && !each.blank);
+    if (left) {
+      throw new UserError(
+        `${left.files.join(" and ")} is left from an earlier ${name}, and holds data. To boot from it, set ` +
+          `adopt: ${plan.vmName}. For a blank machine, move it away or choose another name.`,
+      );
+    }
   }
   if (roots.includes(generation) || (!olds && marked === undefined)) return;
   if (olds?.adopted) {

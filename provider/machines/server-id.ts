@@ -41,7 +41,7 @@ export function onServer<Inputs, Outputs>(
   const plain = type as unknown as ResourceType<Inputs, Outputs & OnServer>;
   return {
     ...plain,
-    outputs: { ...plain.outputs, server: "plain" },
+    outputs: { ...plain.outputs, server: "private" },
     preview: (proposal, olds, context) => ({ ...plain.preview(proposal, olds, context), server: olds?.server }),
     create: (inputs, attempt) => change(attempt, undefined, (inner) => type.create(inputs, inner)),
     update: (inputs, olds, attempt) => change(attempt, olds.server, (inner) => type.update(inputs, olds, inner)),

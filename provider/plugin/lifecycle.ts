@@ -67,7 +67,8 @@ export function preview(
   context: Context,
 ): Properties {
   const outputs = type.preview({ news: news.values, unknown: news.unknown }, olds?.values, context);
-  const unknown = [...news.unknown, ...Object.keys(type.outputs).filter((key) => outputs[key] === undefined)];
+  const shown = Object.keys(type.outputs).filter((key) => type.outputs[key] !== "private");
+  const unknown = [...news.unknown, ...shown.filter((key) => outputs[key] === undefined)];
   return { ...stateOf(type, news, outputs, true), unknown: new Set(unknown) };
 }
 

@@ -35,8 +35,8 @@ export interface Attempt<Outputs> extends Context {
  * must not share a key. Secrets arrive as plain values, and every key that held one is stored as a secret.
  */
 export interface ResourceType<Inputs, Outputs> {
-  /** Every output key, and whether it is always secret. */
-  readonly outputs: { readonly [Key in keyof Required<Outputs>]: "plain" | "secret" };
+  /** Every output key, and whether it is always secret. A private one is for the plugin alone, and never unknown. */
+  readonly outputs: { readonly [Key in keyof Required<Outputs>]: "plain" | "secret" | "private" };
   /**
    * Inputs that the state of an earlier release lacks. Their arrival is no change. Until an update stores them, each is
    * compared with what the program declared in the run before.

@@ -6,7 +6,7 @@ import { setMaxListeners } from "node:events";
 import type { HostConnection } from "../../core/connection";
 import { type Declaration, DECLARATIONS_VARIABLE } from "../../core/erasing";
 import { UserError } from "../../core/errors";
-import { own, sameValue } from "../../core/objects";
+import { sameValue } from "../../core/objects";
 import { recoveryRequest } from "../../core/recovery";
 import { holdsUrlCredential } from "../../core/url-credentials";
 import { pluginFunction, resourceType } from "../registry";
@@ -65,8 +65,8 @@ export class ProviderService {
   private configure(request: pb.ConfigureRequest): pb.ConfigureResponse {
     const { label, ...config } = decode(request.getArgs()).values;
     this.config = typeof label === "string" ? { ...config, name: label } : config;
-    const declared = JSON.parse(process.env[DECLARATIONS_VARIABLE] ?? "{}") as Record<string, Declaration>;
-    this.memory.declaration ??= own(declared, this.config.name ?? "");
+    const declared = JSON.parse(process.env[DECLARATIONS_VARIABLE] ?? "{}") as Declaration & { hosts?: unknown[] };
+    if (declared.hosts?.includes(label)) this.memory.declaration = declared;
     return new pb.ConfigureResponse().setAcceptsecrets(true).setSupportspreview(true);
   }
 

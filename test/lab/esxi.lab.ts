@@ -60,6 +60,23 @@ describe("esxi-three.yaml, through the real engine", () => {
     assert.deepEqual(esxi.snapshot(), before);
   });
 
+  it("comes back into a lost state, and leaves a port group that was changed by hand as it is until the next up", async () => {
+    const guestKeys = esxi.host.vms.slice(1).map((vm) => esxi.guests.of(vm)!.userData.users[0].ssh_authorized_keys);
+    for (const keys of guestKeys) keys.push(...esxi.sshd.authorizedKeys);
+    esxi.host.portGroups.get("lab-a-b")!.vlan = 7;
+    const before = esxi.snapshot();
+    await project.loseState();
+    succeeded(await project.keelson("recover", "--yes"));
+    assert.deepEqual(esxi.snapshot(), before);
+    // These guests run no commands, so the key that each was given is put in its place here.
+    const given = esxi.guests.of(esxi.host.vms[1]!)!.commands.at(-1)!.stdin.trim();
+    for (const keys of guestKeys) keys.push(given);
+
+    succeeded(await project.up());
+    assert.deepEqual(succeeded(await project.preview("--refresh")).changes, {});
+    assert.deepEqual([esxi.host.portGroups.get("lab-a-b")!.vlan, esxi.snapshot().inventory], [0, before.inventory]);
+  });
+
   it("passes the acceptance run that is meant for real hosts", async () => {
     const before = esxi.snapshot();
     const env = {

@@ -77,7 +77,14 @@ describe("an owner's own doings, through the real engine and the keelson command
       theOneError(await project.up()),
       /exists already, and holds data.*`adopt: keelson-\w+-again.data-data.qcow2`/,
     );
-    machines((all) => (all.late.dataDisks.data.retain = true));
+    project.edit((config) => {
+      config["keelson:hosts"].other = { kind: "kvm", uri: rack.uri, pool: { path: "/srv/other" } };
+      for (const machine of Object.values<any>(config["keelson:machines"])) machine.host = "rack";
+      Object.assign(config["keelson:machines"].late, {
+        host: "other",
+        dataDisks: { data: { size: "1GiB", retain: true } },
+      });
+    });
     assert.match(
       section(succeeded(await keelson("down")).stdout, "Will be kept"),
       /data of late .*the stack file retains it/,

@@ -70,6 +70,8 @@ export const FILE_WAYS_ON: [
   ],
   [/: disk cannot shrink/, (file, { name }) => (file[name]!.extraMiB += 64)],
   [/give the disk `adopt: (\S+)`/, (file, { name, disk }, adopt) => (file[name]!.dataDisks[disk]!.adopt = adopt)],
+  [/To boot from it, set adopt: (\S+)\./, (file, { name }, adopt) => (file[name]!.adopt = adopt)],
+  [/there is no such VM to adopt/, (file, { name }) => delete file[name]!.adopt],
   [/there is no \S+ to adopt/, (file, { name, disk }) => delete file[name]!.dataDisks[disk]!.adopt],
   [/Give (\w+) another name/, (file, _, name) => ((file[`${name}x`] = file[name!]!), delete file[name!])],
 ];

@@ -217,8 +217,8 @@ export class EsxiWorld implements World {
         recursive: true,
         dereference: true,
       }),
-    "copy a disk beside itself": async ({ file, fresh, sign }) =>
-      sign(this.newDisk(file.replace(/\.vmdk$/, `-${fresh}.vmdk`))),
+    "make a dated copy beside a disk": async ({ file, fresh, sign }) =>
+      sign(this.newDisk(file.replace(/\.vmdk$/, `-2612${fresh.slice(1).padStart(2, "0")}.vmdk`))),
     "share with another VM": async ({ file, fresh }) => this.stranger(fresh, file),
     "share by the datastore's name": async ({ file, fresh }) =>
       this.stranger(fresh, file.replace(/^(\/vmfs\/volumes\/)[^/]+/, `$1${this.host.datastoreOf(file)!.name}`)),

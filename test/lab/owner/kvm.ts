@@ -82,7 +82,7 @@ export class KvmWorld implements World {
       uuid: /<uuid>(.*)</.exec(xml)![1]!,
       off: !rest.includes(`\n${nameIn(xml)}.pid`) && !rest.includes(`\n${nameIn(xml)}.save`),
       macs: [...xml.matchAll(/<mac address='(.*?)'/g)].map(([, mac]) => mac!),
-      disks: disksIn(xml)
+      disks: disksIn(xml.replace(/pool='(\w+)' volume='/, `file='${NO_POOL}/$1/`))
         .map((disk) => ({ file: /<source file='(.*?)'/.exec(disk)![1]!, id: /<serial>(.*)</.exec(disk)?.[1] ?? "" }))
         .filter(({ file }) => file.endsWith(".qcow2")),
     }));
@@ -170,6 +170,15 @@ export class KvmWorld implements World {
       await sign(await this.overlay(file, `${NO_POOL}/${fresh}.qcow2`));
       await this.stranger(fresh, `${NO_POOL}/${fresh}.qcow2`);
     },
+    "linked clone in a stopped pool": async ({ file, fresh, sign }) => {
+      await this.sh("mkdir $1; virsh -q pool-define-as $2 dir --target $1", `${NO_POOL}/${fresh}`, fresh);
+      const clone = await this.overlay(file, `${NO_POOL}/${fresh}/clone.qcow2`);
+      await sign(clone);
+      await this.stranger(fresh, clone);
+      await this.editXml(fresh, (xml) =>
+        xml.replace("type='file'", "type='volume'").replace(`file='${clone}'`, `pool='${fresh}' volume='clone.qcow2'`),
+      );
+    },
     "overlay that no VM has": async ({ file, fresh, sign }) =>
       sign(await this.overlay(file, `${OTHER_POOL}/${fresh}.qcow2`)),
     "copy the definition": ({ vm, fresh }) =>
@@ -216,7 +225,7 @@ export class KvmWorld implements World {
     ],
     [
       /make it stand alone. Then delete (\S+)/,
-      (note) => this.sh(`for file in ${NO_POOL}/*; do qemu-img rebase -b "" $file || true; done; rm $1`, note!),
+      (note) => this.sh(`for file in ${NO_POOL}/*.qcow2; do qemu-img rebase -b "" $file || true; done; rm $1`, note!),
     ],
     [/grow it there yourself: (.*)/, (command) => this.sh(command!)],
   ];

@@ -12,6 +12,7 @@ export interface MachineEntry {
   power: "on" | "off";
   protect: boolean;
   renamedFrom?: string;
+  adopt?: string;
   dataDisks: Record<string, { sizeMiB: number; retain: boolean; adopt?: string }>;
 }
 
