@@ -2,14 +2,7 @@ import { posix } from "node:path";
 import { type Candidate, judgeErasure } from "../../core/erasing";
 import { UserError } from "../../core/errors";
 import { vmwareUuid } from "../../core/esxi/devices";
-import {
-  dataDiskFile,
-  dataDiskName,
-  dataDiskWwn,
-  markFileOf,
-  onDatastore,
-  withoutSnapshot,
-} from "../../core/esxi/paths";
+import { dataDiskFile, dataDiskName, dataDiskWwn, markFileOf, onDatastore } from "../../core/esxi/paths";
 import { describeOwner } from "../../core/owner-mark";
 import type { EsxiPlacement } from "../../core/resources/esxi";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
