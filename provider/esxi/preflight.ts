@@ -9,7 +9,8 @@ import { disksToDetach, disksToGrow } from "./configure";
 import { requireSpace } from "./datastores";
 import { diskUsers } from "./disk-users";
 import { readFile } from "./files";
-import { attachedDisk, type Plan, type Seen } from "./find";
+import { attachedDisk, homeOf, type Plan, type Seen } from "./find";
+import { findMarked, markedFile } from "./marked";
 import { listPortGroups } from "./network-lists";
 import { filesOf } from "./vm-files";
 import { readDisk, refuseSnapshots } from "./vmdk";
@@ -20,6 +21,7 @@ export async function preflight(context: Context, plan: Plan, seen: Seen | undef
     requirePortGroups(context, plan),
     base === undefined ? undefined : requireRoomToClone(context, plan, base),
   ]);
+  if (!seen) await refuseUnregistered(context, plan);
   await checkAttachments(context, plan, seen);
   if (!seen) return;
   const dataDisks = seen.disks.filter(({ path }) => isDataDisk(path));
@@ -29,6 +31,19 @@ export async function preflight(context: Context, plan: Plan, seen: Seen | undef
     disksToGrow(plan, seen).map(({ disk }) => disk),
     "growing it would break them",
   );
+}
+
+/** A VM that was moved and then unregistered looks just like a backup, so only its owner can say which it is. */
+async function refuseUnregistered(context: Context, plan: Plan): Promise<void> {
+  for (const { markFile, mark } of await findMarked(context, plan.mark.deployment, plan.mark.name)) {
+    const file = markedFile(markFile, ".vmx");
+    if (file === homeOf(plan) || mark.host !== context.config.name || (await readFile(context, file)) === undefined)
+      continue;
+    throw new UserError(
+      `${file} has the mark of ${mark.name}, and is not where Keelson left it. If the VM was moved there, register ` +
+        `it under the name ${plan.vmName}. If it is a copy, delete ${markFile}`,
+    );
+  }
 }
 
 /** Refuses to give a VM a disk that is gone, that another VM has, or whose newer data lies in a snapshot. */

@@ -1,6 +1,6 @@
 // lab: about 35 s
 import assert from "node:assert/strict";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 import { applyStaged, restartPending } from "../../provider/machines/staged";
 import type { SimulatedEsxi } from "../support/esxi";
@@ -238,6 +238,19 @@ describe("ESXi machines, against the simulator", () => {
       web().power = "Suspended";
       await repair();
       assert.deepEqual([web().power, esxi.disk(root!).text], ["Powered on", "written by the guest"]);
+    });
+
+    it("puts no blank VM in place of one that was moved to another datastore and unregistered", async () => {
+      const { id, path } = web();
+      esxi.byHand("vim-cmd", "vmsvc/power.off", id);
+      esxi.byHand("vim-cmd", "vmsvc/unregister", id);
+      esxi.host.addDatastore("second");
+      const moved = path.replace(esxi.host.datastores[2]!.uuid, esxi.host.datastores[3]!.uuid);
+      renameSync(esxi.host.jail.path(posix.dirname(path)), esxi.host.jail.path(posix.dirname(moved)));
+      await assert.rejects(repair(), /has the mark of web.*register it/);
+      esxi.byHand("vim-cmd", "solo/registervm", moved);
+      await repair();
+      assert.deepEqual([web().path, web().power], [moved, "Powered on"]);
     });
 
     it("makes again what was deleted", async () => {

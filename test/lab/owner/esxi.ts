@@ -278,6 +278,11 @@ export class EsxiWorld implements World {
   readonly waysOn: World["waysOn"] = [
     // The other server shares the datastores, so state from 0.1.0 may have learnt its id.
     [/If this is the right server.*set serverId: (\S+)/, async (id) => (this.stack.serverId = id)],
+    [
+      /(\S+) has the mark of .* register it .* delete (\S+)/,
+      async (vmx, mark) =>
+        vmx!.includes("backup") ? fs.rmSync(this.at(mark!)) : this.esxi.byHand("vim-cmd", "solo/registervm", vmx!),
+    ],
     [/(\S+) has snapshots.*Delete the VM's snapshots first/, (delta) => this.merge(delta!)],
     [/is used by the disk (\S+)\. That may hold newer data/, (delta) => this.standAlone(delta!)],
     [/(\S+) is used by the VM (\S+)\. Detach it there/, async (disk, vmx) => this.repoint(vmx!, disk!)],
