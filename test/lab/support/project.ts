@@ -183,8 +183,9 @@ export class LabProject {
   refresh = (...args: string[]) => this.start("refresh", ...args).update;
   destroy = (...args: string[]) => this.start("destroy", ...args).update;
 
-  /** Removes the lock that a killed engine left. */
+  /** Removes the lock that a killed engine left, and any file of attributes that its backend had only begun. */
   async unlock() {
+    await local.run(["find", this.backend.replace("file://", ""), "-name", "*.attrs", "-empty", "-delete"]);
     succeeded(await this.pulumi("cancel", "--yes"));
   }
 

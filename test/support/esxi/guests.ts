@@ -96,6 +96,7 @@ export class Guests {
       if (line.includes("/run/cloud-init/status.json")) channel.write(status);
       if (line.includes("/etc/netplan/")) guest.netplan = parse(stdin, { version: "1.1" }).network;
       if (line.includes("netplan apply")) vm.netplan = guest.netplan;
+      if (line.startsWith("echo ")) channel.write(`${line.slice("echo ".length).replaceAll("'", "")}\n`);
       if (line === "nproc") channel.write(`${settings(vm.loaded).numvcpus}\n`);
       if (line === "ip -oneline address") channel.write(this.addressLines(vm));
       if (line === "ls /dev/disk/by-id") channel.write(this.diskIds(vm));
