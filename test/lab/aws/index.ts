@@ -7,6 +7,7 @@ import { serveAwsPlugin } from "./aws-plugin";
 import { Ec2Gaps } from "./ec2-gaps";
 import { EksGaps, json } from "./eks-gaps";
 import { ACCOUNT, type Answer, type Emulator, type Message, REGION, signed, startEmulators } from "./emulators";
+import { type Gap, GAPS } from "./gaps";
 import { SsoGaps } from "./sso-gaps";
 import { TerraformAws } from "./terraform";
 
@@ -38,6 +39,8 @@ export class LabAws {
   /** The cluster named by each connection to an endpoint so far. */
   readonly connections: string[] = [];
   readonly eks: EksGaps;
+  /** A test may add its own, such as a passing fault. */
+  readonly gaps: Gap[];
   private readonly ec2: Ec2Gaps;
   private readonly sso: SsoGaps;
   private readonly ports = new Map<string, number>();
@@ -54,6 +57,7 @@ export class LabAws {
       caller: () => this.caller,
       endpointOf: (name) => this.openEndpoint(name),
     });
+    this.gaps = GAPS.map((make) => make(this));
   }
 
   static async start() {
@@ -111,7 +115,15 @@ export class LabAws {
   private async route(message: Message): Promise<Answer> {
     if (message.url === "/lab/address") return { status: 200, headers: {}, body: `${this.deployer.address}\n` };
     if (message.url.startsWith("/lab/token/")) return this.token(message.url.split("/").at(-1)!);
-    const service = /Credential=(?:[^/]+\/){3}([^/]+)/.exec(message.headers.authorization)![1];
+    const service = /Credential=(?:[^/]+\/){3}([^/]+)/.exec(message.headers.authorization)![1]!;
+    const from =
+      (index: number) =>
+      (passed: Message): Promise<Answer> =>
+        this.gaps[index]?.(service, passed, from(index + 1)) ?? this.emulate(service, passed);
+    return from(0)(message);
+  }
+
+  private async emulate(service: string, message: Message): Promise<Answer> {
     if (service === "eks") return this.eks.answer(message);
     if (service === "sso") return this.sso.answer(message);
     if (service === "identitystore") return this.moto.send(message);
