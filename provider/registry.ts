@@ -10,6 +10,7 @@ import { EXISTING_MACHINE } from "../core/resources/existing";
 import { PIN_IMAGE } from "../core/resources/image";
 import { INVENTORY } from "../core/resources/inventory";
 import * as k0s from "../core/resources/k0s";
+import { K0S_BACKUP_SCHEDULE } from "../core/resources/k0s-backups";
 import { K0S_NODE_NEED } from "../core/resources/k0s-need";
 import * as kubernetes from "../core/resources/kubernetes";
 import * as kvm from "../core/resources/kvm";
@@ -39,6 +40,7 @@ export const RESOURCE_TYPES: Loaders<Pick<ResourceType<never, object>, "outputs"
   [k0s.K0S_NODE]: () => load<typeof import("./k0s/node")>("./k0s/node").k0sNode,
   [k0s.K0S_ROLLOUT]: () => load<typeof import("./k0s/rollout")>("./k0s/rollout").k0sRollout,
   [K0S_NODE_NEED]: () => load<typeof import("./k0s/node-need")>("./k0s/node-need").k0sNodeNeed,
+  [K0S_BACKUP_SCHEDULE]: () => load<typeof import("./k0s/backup-schedule")>("./k0s/backup-schedule").k0sBackupSchedule,
   [k0s.K0S_CREDENTIALS]: () => load<typeof import("./k0s/credentials")>("./k0s/credentials").k0sCredentials,
   [k0s.K0S_READINESS]: () => load<typeof import("./k0s/readiness")>("./k0s/readiness").k0sReadiness,
   [kvm.KVM_POOL]: () => load<typeof import("./libvirt/pool-resource")>("./libvirt/pool-resource").poolResource,

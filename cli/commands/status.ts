@@ -3,7 +3,7 @@ import { printable } from "../../provider/printable";
 import { DeployedStack } from "../deployed/stack";
 import { type StackStatus, statusOf } from "../deployed/status";
 import { STACK_OPTION } from "../engine/stack-location";
-import { columns, counted } from "../text";
+import { columns, counted, roughDuration } from "../text";
 
 export function register(program: Command): void {
   program
@@ -39,12 +39,16 @@ export function formatStatus({ stack, machines, clusters, unfinished }: StackSta
   const addons = Object.entries(clusters).flatMap(([cluster, { addons = {} }]) =>
     Object.entries(addons).map(([name, status]) => [`${cluster}/${name}`, status] as const),
   );
+  const backupRows = Object.entries(clusters).flatMap(([name, { backupAgeSeconds: age }]) =>
+    age === undefined ? [] : [[name, age === null ? "none" : `${roughDuration(age)} ago`]],
+  );
   const pods = Object.entries(clusters).flatMap(([name, { unreadyPods = [] }]) =>
     unreadyPods.map((pod) => `  ${name}: ${pod}`),
   );
   const sections = [
     table(["MACHINE", "HOST", "ADDRESS", "POWER", "SSH"], machineRows),
     table(["CLUSTER", "KIND", "ENDPOINT", "VERSION", "READY NODES", "CERTIFICATES"], clusterRows),
+    table(["CLUSTER", "NEWEST BACKUP"], backupRows),
     table(
       ["ADD-ON", "STATE"],
       addons.map(([name, { state }]) => [name, state]),

@@ -11,12 +11,13 @@ import type { Deadline } from "../deadline";
 import { nameOf } from "../engine/state";
 import { counted } from "../text";
 import { type AddonStatus, addonStatuses } from "./addon-status";
+import { type BackupStatus, backupStatus } from "./backup-status";
 import type { DeployedStack } from "./stack";
 
 /** A pod that is younger than this, and has not failed, is only starting. */
 const STARTING_MS = 120_000;
 
-export interface ClusterStatus {
+export interface ClusterStatus extends BackupStatus {
   readonly kind: string;
   readonly endpoint: string;
   readonly version?: string;
@@ -27,17 +28,17 @@ export interface ClusterStatus {
   readonly unreadyPods?: readonly string[];
   /** For k0s: the days that are left on the certificates of the controller that has the fewest. */
   readonly certificateDays?: number;
-  readonly problem?: string;
 }
 
 export async function clusterStatus(name: string, stack: DeployedStack, deadline: Deadline): Promise<ClusterStatus> {
   const { kind, endpoint } = stack.cluster(name);
-  const [api, certificates] = await Promise.all([
+  const [api, certificates, backups] = await Promise.all([
     askApi(name, stack, deadline).catch((error: unknown) => ({ problem: messageOf(error) })),
     askControllers(name, stack, deadline),
+    backupStatus(name, stack, deadline),
   ]);
-  const problem = [api.problem, certificates.problem].filter(Boolean).join("; ") || undefined;
-  return { kind, endpoint, ...api, ...certificates, problem };
+  const problem = [api.problem, certificates.problem, backups.problem].filter(Boolean).join("; ") || undefined;
+  return { kind, endpoint, ...api, ...certificates, ...backups, problem };
 }
 
 async function askApi(name: string, stack: DeployedStack, deadline: Deadline): Promise<Partial<ClusterStatus>> {

@@ -40,7 +40,7 @@ export interface K0sClusterArgs extends InputsOf<Omit<K0sSettings, "cni">>, Plai
   readonly registries?: DeepInput<Readonly<Record<string, RegistrySettings>>>;
   /** The proxy of k0s and its containerd. A URL serves both HTTP and HTTPS. A change restarts members in turn. @default none */
   readonly proxy?: DeepInput<string | ProxySettings>;
-  /** Only checked so far: no backup is scheduled, and a change restarts nothing. @default none */
+  /** Has each controller back the cluster up by a timer. A change restarts nothing. @default none */
   readonly backups?: DeepInput<BackupSettings>;
   /** Each has resources of its own. They join and restart in this order, one at a time. */
   readonly controllers: Plain<readonly (Machine | K0sMemberArgs)[]>;

@@ -16,6 +16,7 @@ import { declareResource, type DeepInput, dependingOn, type InputsOf, type Outpu
 import { plainPartOf, whenKnown } from "../resource";
 import * as pulumi from "../sdk";
 import type { K0sClusterArgs } from "./args";
+import { declareBackups } from "./backups";
 import { identifyFiles } from "./files";
 import { checkK0sValues, k0sLayoutOf, type Members, membersOf } from "./layout";
 import { declareMembers, factsOf, ownNodeIpsOf, type Shared } from "./members";
@@ -68,6 +69,7 @@ export class K0sCluster extends pulumi.ComponentResource {
     const shared: Shared = { name, args, members, cluster, identity, parent: this, nodeSettings, needs: needs.early };
     const last = declareMembers(shared, this.declareMembership(shared, dependingOn({ dependsOn }, judged).dependsOn));
     enrolMachines(shared);
+    declareBackups(shared, last);
 
     this.deployment = deployment;
     this.endpoint = endpointOf(spec, contact);

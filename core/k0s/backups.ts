@@ -7,12 +7,13 @@ import { K0S_DATA } from "./service";
 export interface BackupSettings {
   /** From five minutes to a year. */
   readonly everySeconds: number;
-  /** How many of the latest are kept. @default 7 */
+  /** How many of its latest each controller keeps. @default 7 */
   readonly keep?: number;
   /** A folder on the controllers. @default "/var/backups/k0s" */
   readonly path?: string;
 }
 
+export const BACKUP_DEFAULTS = { keep: 7, path: "/var/backups/k0s" };
 export const BACKUPS_KEPT = { min: 1, max: 10_000 };
 const SECONDS = { s: 1, m: 60, min: 60, h: 3600, d: 86_400 };
 const INTERVAL = { min: 5 * SECONDS.m, max: 365 * SECONDS.d };
@@ -36,6 +37,9 @@ export function checkBackups(backups: BackupSettings | undefined, at: KeyPath, r
   if (!backups) return;
   const parsers = { everySeconds: wholeNumber(INTERVAL), keep: wholeNumber(BACKUPS_KEPT), path: parseBackupPath };
   checkValues(backups, parsers, at, report);
-  const problem = "no backup is scheduled yet: this version of Keelson only checks these settings";
-  report.warning(at, undefined, problem, "Run `keelson backup` yourself, such as from cron.");
+}
+
+export function withBackupDefaults(given: BackupSettings): Required<BackupSettings> {
+  const { everySeconds, keep = BACKUP_DEFAULTS.keep, path = BACKUP_DEFAULTS.path } = given;
+  return { everySeconds, keep, path: parseBackupPath(path) };
 }

@@ -4,8 +4,8 @@ import type { K0sFile } from "../resources/k0s-nodes";
 import { containerdFormatOf, hasLogins, registryFiles } from "./containerd";
 import { PROXY_ENVIRONMENT, type ProxiedMember, renderProxyEnvironment } from "./proxy";
 import { K0S_DATA } from "./service";
+import { unitFile } from "./units";
 
-const UNITS = "/etc/systemd/system";
 /** Up to 1.35, k0s merges all drop-ins into this file, logins included, and lets every user read it. */
 const MERGED_SETTINGS = "/run/k0s/containerd-cri.toml";
 
@@ -35,7 +35,7 @@ export function memberFiles(member: Settings, k0sVersion: string, held: readonly
     // Every user can ask systemd for a unit's own variables, but not for those in a file.
     ours.push(
       { path: PROXY_ENVIRONMENT, mode: "0600", content: renderProxyEnvironment(proxy, member, held) },
-      unit(`k0s${role}.service.d/keelson-proxy.conf`, "[Service]", `EnvironmentFile=-${PROXY_ENVIRONMENT}`),
+      unitFile(`k0s${role}.service.d/keelson-proxy.conf`, "[Service]", `EnvironmentFile=-${PROXY_ENVIRONMENT}`),
     );
   }
   return [...ours.filter(({ path }) => !files.some((file) => file.path === path)), ...files];
@@ -45,13 +45,13 @@ export function memberFiles(member: Settings, k0sVersion: string, held: readonly
 function loginGuard(role: K0sRole): K0sFile[] {
   const description = "Description=Keep registry logins in k0s's settings for containerd from other users";
   return [
-    unit(
+    unitFile(
       `k0s${role}.service.d/keelson-logins.conf`,
       "[Unit]",
       "Wants=keelson-logins.path",
       "After=keelson-logins.path",
     ),
-    unit(
+    unitFile(
       "keelson-logins.path",
       "[Unit]",
       description,
@@ -59,7 +59,7 @@ function loginGuard(role: K0sRole): K0sFile[] {
       "[Path]",
       `PathChanged=${MERGED_SETTINGS}`,
     ),
-    unit(
+    unitFile(
       "keelson-logins.service",
       "[Unit]",
       description,
@@ -70,10 +70,6 @@ function loginGuard(role: K0sRole): K0sFile[] {
       `ExecStart=-find ${MERGED_SETTINGS} -perm /077 -exec chmod 600 {} +`,
     ),
   ];
-}
-
-function unit(name: string, ...lines: string[]): K0sFile {
-  return { path: `${UNITS}/${name}`, mode: "0644", content: ["# Written by Keelson.", ...lines, ""].join("\n") };
 }
 
 export function digestOfFile(file: K0sFile): string {

@@ -3,6 +3,7 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { messageOf, UserError } from "../../core/errors";
 import { lazy } from "../../core/lazy";
@@ -17,17 +18,22 @@ export function backupName(cluster: string, now: Date): string {
   return `${cluster}-${now.toISOString().replace(/[-:]|\.\d+/g, "")}.tar.gz`;
 }
 
-/** Streams a backup from a ready controller into a new file that only its owner can read. */
+/** Has a ready controller take a backup, and saves it. */
 export async function takeBackup(plane: ControlPlane, path: string): Promise<void> {
+  const controller = await plane.retryOnController("a ready controller", (candidate) => candidate.assertReady());
+  await saveBackup(path, "the controller's answer", (stdout) =>
+    controller.k0s(["backup", "--save-path=-"], { stdout, timeoutSeconds: 600 }),
+  );
+}
+
+/** Streams a backup into a new file that only its owner can read, and that appears only once it is whole. */
+export async function saveBackup(path: string, label: string, send: (to: Writable) => Promise<unknown>): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${randomUUID()}.part`;
   try {
-    const controller = await plane.retryOnController("a ready controller", (candidate) => candidate.assertReady());
     const file = createWriteStream(draft, { mode: 0o600, flush: true });
-    await controller
-      .k0s(["backup", "--save-path=-"], { stdout: file, timeoutSeconds: 600 })
-      .finally(() => finished(file.end()));
-    await checkBackup(draft, "the controller's answer");
+    await send(file).finally(() => finished(file.end()));
+    await checkBackup(draft, label);
     await writeFile(path, "", { flag: "wx", mode: 0o600 });
     await rename(draft, path);
   } finally {

@@ -1,3 +1,4 @@
+import { BACKUP_TIMER_PATHS } from "../../core/k0s/backup-timer";
 import { CONTAINERD_CONFIG, NVIDIA_DROP_IN, nvidiaDropIn, REGISTRIES_DROP_IN } from "../../core/k0s/containerd";
 import { hasMemberFiles, isInPlace, memberFiles } from "../../core/k0s/member-files";
 import { NEED_PATHS } from "../../core/k0s/needs";
@@ -20,7 +21,7 @@ export async function planMemberFiles(
   if (!seen.hasPlacedFiles && !hasMemberFiles(inputs)) return NO_FILE_CHANGES;
   const placed = await listPlacedFiles(member);
   const wanted = memberFiles(inputs, k0sVersion, inputs.proxy ? await addressesWithPrefixes(member, inputs, seen) : []);
-  const kept = [...wanted.map(({ path }) => path), ...Object.values(NEED_PATHS)];
+  const kept = [...wanted.map(({ path }) => path), ...Object.values(NEED_PATHS), ...BACKUP_TIMER_PATHS];
   return {
     write: wanted.filter((file) => !isInPlace(file, placed)),
     takeBack: placed.map(({ path }) => path).filter((path) => !kept.includes(path)),

@@ -96,7 +96,7 @@ export const k0sClusterSchema = z.strictObject({
     .describe(
       "The proxy of k0s and its containerd. A URL serves both HTTP and HTTPS. A change restarts members in turn.",
     ),
-  backups: backupsSchema.optional().describe("Scheduled backups. They are only checked so far: none is taken."),
+  backups: backupsSchema.optional().describe("Has each controller back the cluster up by a timer."),
   nodes: z
     .record(text, nodeSchema)
     .default({})

@@ -7,6 +7,7 @@ import { assertTwins } from "../support/twins";
 describe("the TypeScript twin of an example", () => {
   for (const [name, type, count] of [
     ["kvm-k0s", "keelson:k0s:Node", 2],
+    ["homelab", "keelson:kvm:Domain", 3],
     ["esxi-three", "keelson:esxi:VirtualMachine", 3],
   ] as const) {
     it(`${name} declares the same resources and inputs as its stack file`, async () => {
@@ -14,11 +15,6 @@ describe("the TypeScript twin of an example", () => {
       assert.equal(twin.all(type).length, count);
     });
   }
-
-  it("homelab does too, and is told that no backup is scheduled", async () => {
-    const twin = await assertTwins("homelab", await mockedStack(exampleConfig("homelab")), [/backup/]);
-    assert.equal(twin.all("keelson:kvm:Domain").length, 3);
-  });
 });
 
 describe("a program that was written against 0.1.0", () => {

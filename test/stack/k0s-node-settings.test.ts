@@ -74,7 +74,6 @@ describe("the settings of a k0s cluster's nodes in the stack file", () => {
   }
 
   const warnings: [string, object, RegExp][] = [
-    ["backups", { backups: { every: "6h", keep: 28, path: "/var/backups/k0s" } }, /no backup is scheduled yet/],
     ["a proxy for HTTP alone", { proxy: { http: "http://p.test" } }, /images are pulled with no proxy/],
     ["a certificate beside a mirror", registry({ mirror: "https://b.test", ca: one.cert }), /an entry for b.test/],
     [

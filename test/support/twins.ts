@@ -30,10 +30,9 @@ function declared({ resources }: { resources: Registered[] }) {
 }
 
 /** Asserts that a twin declares the resources of a stack file's run, with the same inputs, secrets and providers. */
-export async function assertTwins(name: string, stackRun: { resources: Registered[] }, warned: RegExp[] = []) {
+export async function assertTwins(name: string, stackRun: { resources: Registered[] }) {
   const twin = await mocked(loadTwin(name));
   assert.deepEqual(declared(twin), declared(stackRun));
-  assert.equal(twin.warnings.length, warned.length, twin.warnings.join("\n"));
-  warned.forEach((pattern, index) => assert.match(twin.warnings[index], pattern));
+  assert.deepEqual(twin.warnings, []);
   return twin;
 }

@@ -126,15 +126,23 @@ describe("the settings of a k0s cluster's nodes", () => {
     );
   });
 
-  it("warn once that no backup is scheduled", async () => {
-    const { config, home } = k0sConfig(1, 1);
+  it("give each controller a backup timer, from a stack file and a program alike, and change no other resource", async () => {
+    const { config, home } = k0sConfig(3, 1);
+    const before = await mockedStack(config);
     home.backups = { every: "6h" };
-    for (const { warnings } of [
-      await mockedStack(config),
-      await program(() => ({ backups: { everySeconds: 3600 } })),
-    ]) {
-      assert.equal(warnings.filter((text: string) => text.includes("no backup is scheduled yet")).length, 1);
+    const after = await mockedStack(config);
+    const later = await program(() => ({
+      backups: pulumi.output({ everySeconds: 21_600, path: "/var//backups/k0s/" }),
+    }));
+    const schedules = [after, later].flatMap(({ all }) => all("keelson:k0s:BackupSchedule"));
+    assert.deepEqual(
+      schedules.map(({ inputs }) => [inputs.role, inputs.everySeconds, inputs.keep, inputs.path]),
+      Array(4).fill(["controller", 21_600, 7, "/var/backups/k0s"]),
+    );
+    for (const { type, name, inputs } of [...before.all(NODE), ...before.all(ROLLOUT)]) {
+      assert.deepEqual(after.one(type, name).inputs, inputs);
     }
+    assert.deepEqual(after.warnings, before.warnings);
   });
 
   it("go with a member that joins again between two rebuilds", async () => {
