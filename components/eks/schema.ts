@@ -7,6 +7,7 @@ import { flag, integer, matching, parsed, size, text } from "../../core/fields";
 import { parseHostname } from "../../core/names";
 import { instanceTypes, labels, taints } from "../../core/eks/node-fields";
 import { objectName, scalarText } from "../../core/kubernetes/fields";
+import { liveFields } from "./schema-live";
 import { patternFields } from "./schema-patterns";
 
 const hostname = parsed(z.string(), parseHostname);
@@ -139,6 +140,7 @@ export const eksFields = {
   tags: tags.default({}).describe("Set on every AWS resource, and on those that controllers make."),
   defaultStorageClass: flag.default(true).describe("Make `gp3`, encrypted, the default StorageClass."),
   manageKubernetes: flag.default(true).describe("False makes AWS resources only, and never calls the API server."),
+  ...liveFields,
   ...patternFields,
 };
 

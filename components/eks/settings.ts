@@ -1,5 +1,6 @@
 /** What `createEks` takes: the keys of a stack file's cluster, with the same defaults. */
 import type * as pulumi from "@pulumi/pulumi";
+import type { LiveSettings } from "../../core/eks/adoption/settings";
 import type { CoreAddonName } from "../../core/eks/core-addons";
 import type { IdentityMode } from "../../core/eks/workloads/service-accounts";
 import type { RepositorySettings } from "../../core/kubernetes/charts";
@@ -17,6 +18,7 @@ export interface EksSettings
   extends
     WorkloadRequests,
     PatternSettings,
+    LiveSettings,
     Pick<EksControlPlaneArgs, "version" | "kmsKeyArn" | "permissionsBoundary" | "protect" | "tags"> {
   /** Its name in AWS. A new name is a new cluster. @default its name in the program */
   readonly name?: Plain<string>;

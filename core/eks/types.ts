@@ -1,6 +1,7 @@
 /** What rules and plans read of an EKS cluster's settings, once these have their defaults. */
 import type { ChartAccess } from "../kubernetes/charts";
 import type { GitOps } from "../kubernetes/gitops-settings";
+import type { LiveSettings } from "./adoption/settings";
 import type { CoreAddons } from "./core-addons";
 import type { EndpointAccess } from "./preflight";
 import type { IdentityMode } from "./workloads/service-accounts";
@@ -56,7 +57,7 @@ export interface ComputeSpec {
   readonly addons: Named<AddonUse | undefined>;
 }
 
-export interface EksSpec extends ComputeSpec, ChartAccess {
+export interface EksSpec extends ComputeSpec, ChartAccess, LiveSettings {
   readonly name?: string;
   readonly renamedFrom?: string;
   readonly vpc: VpcSpec;
