@@ -19,10 +19,10 @@ const NOT_A_STACK_FILE = [
 type Configuration = Pick<StackSource, "file" | "config" | "lineOf" | "typedAs" | "warnings">;
 
 /** Reads a stack file with no engine, into the values that the engine would give. Its folder is the project's root. */
-export function sourceFromFile(file: string): StackSource {
+export function sourceFromFile(file: string, unsavedText?: string): StackSource {
   const root = dirname(resolve(file));
   const { name: project, defaults } = readProject(root);
-  const own = configurationOf(readYaml(file), file, project);
+  const own = configurationOf(unsavedText === undefined ? readYaml(file) : parseYaml(unsavedText, file), file, project);
   return { ...own, project, stack: stackName(file), root, config: { ...defaults, ...own.config } };
 }
 
@@ -81,6 +81,10 @@ function readYaml(file: string): YamlFile {
     if (error instanceof InvalidLine) throw refusal(file, error.reason, error.fix, error.line);
     throw refusal(file, error.problem, "Give the path of a stack file, saved as UTF-8.");
   }
+  return parseYaml(text, file);
+}
+
+function parseYaml(text: string, file: string): YamlFile {
   if (text.length > LARGEST_FILE_BYTES) {
     const problem = "larger than 1 MiB, and Pulumi can pass 128 KiB of configuration to a program";
     throw refusal(file, problem, "Use `count` for machines that are alike, or split the stack.");

@@ -14,7 +14,7 @@ import {
 } from "./devices";
 import type { Fittings } from "./fitted-keys";
 import { fittingsDrift, refit } from "./fittings";
-import { DISK_PREFIX } from "./paths";
+import { DISK_PREFIX, withoutSnapshot } from "./paths";
 import type { Vmx } from "./vmx";
 
 /** What can change in a VM that exists. */
@@ -38,7 +38,7 @@ export function isDataDisk(disk: string): boolean {
 }
 
 export function isSameDisk(file: string, path: string): boolean {
-  return file === path || (isDataDisk(path) && folderOf(file) === folderOf(path));
+  return file === path || withoutSnapshot(file) === path || (isDataDisk(path) && folderOf(file) === folderOf(path));
 }
 
 function retiredDisks(vmx: Vmx, { retired = [], dataDisks }: Hardware): VmxDisk[] {

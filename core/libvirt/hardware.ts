@@ -19,6 +19,8 @@ export interface DomainDisk {
   /** Set when `path` is the name of a volume in this pool. */
   readonly pool: string | undefined;
   readonly serial: string | undefined;
+  /** The backing files that the definition names. */
+  readonly backing: readonly string[];
   /** A `system` disk is any hard disk that Keelson did not attach as a seed or for data. */
   readonly role: "system" | "seed" | "data" | "removable";
   readonly element: Element;
@@ -44,6 +46,9 @@ export function disksOf(domain: Element): DomainDisk[] {
       target: attributeAt(element, "target", "dev") ?? "",
       path: source("file") ?? source("dev") ?? source("volume"),
       pool: source("pool"),
+      backing: Array.from(element.getElementsByTagName("backingStore")).flatMap(
+        (store) => attributeAt(store, "source", "file") ?? attributeAt(store, "source", "dev") ?? [],
+      ),
       role: ours ?? (["disk", "lun"].includes(element.getAttribute("device") ?? "") ? "system" : "removable"),
     };
   });
@@ -56,9 +61,15 @@ export function bootDiskOf(domain: Element): DomainDisk | undefined {
   return disks.some((disk) => order(disk) < order(disks[0])) ? undefined : disks[0];
 }
 
-/** Whether this is the data disk that was made at `path`. A snapshot or a move changes its file, and not its serial. */
-export function isDataDiskAt(disk: Pick<DomainDisk, "serial" | "path">, path: string): boolean {
-  return disk.serial === diskSerial(basename(path)) || disk.path === path;
+/**
+ * Whether this is the data disk that was made at `path`. A snapshot or a move changes its file, and not its serial.
+ * One that came with an adopted VM has no serial of ours, so it is also known as a pool's volume, and under overlays.
+ */
+export function isDataDiskAt(disk: Pick<DomainDisk, "serial" | "path"> & Partial<DomainDisk>, path: string): boolean {
+  const name = basename(path);
+  if (disk.serial === diskSerial(name) || disk.path === path) return true;
+  if (disk.role !== "system" || name.startsWith("keelson-")) return false;
+  return (disk.pool !== undefined && disk.path === name) || disk.backing?.includes(path) === true;
 }
 
 export function retiredDisks(domain: Element, { retired = [], dataDisks }: Hardware): DomainDisk[] {
@@ -113,8 +124,9 @@ export function fitBasics(domain: Element, wanted: Hardware): void {
 
 /** Gives a new definition's data disks the files that they have in the former one, snapshots and moves included. */
 export function carryDataDisks(domain: Element, former: Element): void {
-  for (const { element, serial } of disksOf(domain).filter(({ role }) => role === "data")) {
-    const old = disksOf(former).find((disk) => disk.serial === serial)?.element;
+  const olds = disksOf(former);
+  for (const { element, serial, path = "" } of disksOf(domain).filter(({ role }) => role === "data")) {
+    const old = (olds.find((disk) => disk.serial === serial) ?? olds.find((disk) => isDataDiskAt(disk, path)))?.element;
     if (!old) continue;
     element.setAttribute("type", old.getAttribute("type") ?? "file");
     for (const part of ["driver", "source", "backingStore"]) {

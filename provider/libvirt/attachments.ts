@@ -4,6 +4,7 @@ import { disksOf, type DomainDisk, unattachedDisks } from "../../core/libvirt/ha
 import type { StoredDisk } from "../../core/libvirt/storage";
 import { claimVolume, diskFolder, machineVolumes, parseClaim } from "../../core/libvirt/volumes";
 import { diskInUse, missingDisk } from "../machines/disk";
+import { isInPlace } from "../machines/disk-in-place";
 import type { Context } from "../plugin/context";
 import { type KvmPlan, ownVolumes, type SeenDomain } from "./inspect-domain";
 import { Pool } from "./pool";
@@ -27,6 +28,13 @@ export async function checkAttachments(
     ...unattachedDisks(seen?.definition, plan),
   ];
   if (paths.length === 0) return;
+  const detached = plan.dataDisks.find((disk) => isInPlace(disk) && paths.includes(disk.path));
+  if (detached) {
+    throw new UserError(
+      `the VM no longer has ${detached.path}, which was adopted with it. Attach it again as it was, ` +
+        `or take ${detached.name} out of dataDisks.`,
+    );
+  }
   const storage = await surveyStorage(context);
   for (const path of paths) {
     if (!storage.exists(path)) throw missingDisk(path);

@@ -29,10 +29,13 @@ export function undersizedDisks(plan: KvmPlan, seen: SeenDomain): Undersized[] {
 }
 
 /** By its file; or after a snapshot or move, by the place that we gave it. Growing the wrong disk would lose nothing. */
-function rootAmong(disks: readonly DomainDisk[], { hostname }: KvmPlan, { mark }: SeenDomain): DomainDisk | undefined {
-  const system = disks.filter(({ role }) => role === "system");
-  const file = mark?.root ?? machineVolumes(mark?.deployment ?? "", hostname, mark?.generation).root;
+function rootAmong(disks: readonly DomainDisk[], plan: KvmPlan, { mark }: SeenDomain): DomainDisk | undefined {
+  const isData = (disk: DomainDisk): boolean => plan.dataDisks.some(({ path }) => isDataDiskAt(disk, path));
+  const system = disks.filter((disk) => disk.role === "system" && !isData(disk));
+  const file =
+    mark?.root ?? plan.mark.root ?? machineVolumes(mark?.deployment ?? "", plan.hostname, mark?.generation).root;
   return (
+    system.find(({ path }) => path === file) ??
     system.find(({ path = "" }) => basename(path) === basename(file)) ??
     system.find(({ target }) => target === "vda") ??
     system[0]

@@ -20,7 +20,8 @@ export function resolveNics(
   const { networks: declared } = stack.declared;
   const at = instance.pathOf("networks");
   const specs = instance.spec.networks ?? (declared.length === 1 ? declared.map((name) => ({ name })) : []);
-  if (specs.length === 0) {
+  // An adopted VM may have no NIC, or only kinds that a stack cannot describe.
+  if (specs.length === 0 && !(instance.spec.adopt && instance.spec.networks)) {
     const fix = declared.length > 0 ? `List some of: ${declared.join(", ")}.` : "Add one under keelson:networks.";
     report.mistake(at, undefined, "missing", fix);
   }
