@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { eventually, k0sStandIn, succeeded } from "../lab/support";
 import { K0sLab, refused } from "../lab/support/k0s-lab";
 
+const CONFIG_MAPS = "/api/v1/namespaces/default/configmaps";
 const FOLDER = "/srv/k0s's backups 100%";
 
 describe("scheduled backups of a k0s cluster", function () {
@@ -26,7 +27,8 @@ describe("scheduled backups of a k0s cluster", function () {
   before(async () => {
     lab = await K0sLab.start(await k0sStandIn("v1.36.3+k0s.2"), { a: "192.0.2.11" }, { controllers: ["a"] });
     await lab.upAndConnect();
-    await lab.kubectl(["create", "configmap", "kept", "--from-literal=word=before"]);
+    const kept = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "kept" }, data: { word: "before" } };
+    await lab.kubectl(["create", `--raw=${CONFIG_MAPS}`, "--filename=-"], kept);
     await lab.history();
   });
   after(() => lab.stop());
@@ -94,7 +96,7 @@ describe("scheduled backups of a k0s cluster", function () {
       new RegExp(`Using ${before[1]} from a`),
     );
     await lab.connect();
-    assert.equal(await lab.kubectl(["get", "configmap", "kept", "--output=jsonpath={.data.word}"]), "before");
+    assert.equal(JSON.parse(await lab.kubectl(["get", `--raw=${CONFIG_MAPS}/kept`])).data.word, "before");
     assert.equal((await held()).length, 3);
   });
 
