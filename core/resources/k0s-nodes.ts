@@ -1,16 +1,10 @@
 /** What a k0s member's machine is given beyond k0s itself, as the plugin gets it. */
+import type { RegistrySettings } from "../k0s/registries";
 import type { NodeNeed } from "../kubernetes/node-needs";
 
 /** How to reach one registry. Certificates and keys are PEM text. */
-export interface K0sRegistry {
+export interface K0sRegistry extends Omit<RegistrySettings, "mirror"> {
   readonly mirrors: readonly string[];
-  readonly username?: string;
-  readonly password?: string;
-  readonly ca?: string;
-  readonly clientCertificate?: string;
-  readonly clientKey?: string;
-  readonly insecure?: boolean;
-  readonly plainHttp?: boolean;
 }
 
 /** By the host that images' names start with, or `*` for all. */
