@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { UserError } from "../core/errors";
 import { lazy } from "../core/lazy";
 import { StackMistakes } from "../core/mistakes";
+import { packageVersion } from "./package-root";
 
 const EXIT_FAILURE = 1;
 const EXIT_BAD_INPUT = 2;
@@ -41,6 +42,8 @@ const program = new Command("keelson")
 
 // Only the command that was asked for is loaded, so that it starts fast.
 const asked = COMMANDS.filter((name) => name === process.argv[2]);
+// After a command's name, --version is that command's, or that of a program which it runs.
+if (asked.length === 0) program.version(packageVersion());
 for (const name of asked.length > 0 ? asked : COMMANDS) {
   lazy<CommandModule>(__filename, `./commands/${name}`)().register(program);
 }

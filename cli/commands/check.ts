@@ -7,15 +7,19 @@ import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
 import { sourceFromFile } from "../../stack/source-file";
 import { summarize } from "../../stack/summary";
+import { fileOrStack, STACK_OPTION } from "../engine/stack-location";
 import { counted } from "../text";
 
 export function register(program: Command): void {
   program
     .command("check")
     .description("validate a stack file, with no engine, passphrase or network")
-    .argument("<file>", "the stack file; its folder is the project's root")
+    .argument("[file]", "the stack file, in place of --stack; its folder is the project's root")
+    .option(...STACK_OPTION)
     .option("--json", "print the resolved stack, or its mistakes, as JSON")
-    .action((file: string, { json }: { json?: boolean }) => (json ? printJson(file) : printVerdict(file)));
+    .action((file: string | undefined, { stack, json }: { stack?: string; json?: boolean }) =>
+      (json ? printJson : printVerdict)(fileOrStack(file, stack)),
+    );
 }
 
 /** A deployment reads the lock file only when it needs a pin, so that a broken one never stops a destroy. */

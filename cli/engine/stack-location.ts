@@ -51,6 +51,12 @@ export function stackFileOf(nameOrFile: string | undefined): string {
   return relative(".", locateStack(nameOrFile).file);
 }
 
+/** The file for a command that takes a path or `--stack`. */
+export function fileOrStack(file: string | undefined, stack: string | undefined): string {
+  if (file !== undefined && stack !== undefined) throw new UserError(`Name one stack, not ${file} and ${stack}.`);
+  return file ?? stackFileOf(stack);
+}
+
 function projectRoot(cwd: string): string {
   for (let folder = cwd; folder !== dirname(folder); folder = dirname(folder)) {
     if (existsSync(join(folder, "Pulumi.yaml")) || stackFiles(folder).length > 0) return folder;
