@@ -23,6 +23,24 @@ export interface OwnerMark extends StackName {
   readonly foreign?: { readonly uuid: string; readonly hostname: string };
   /** Machines only: its create has not ended, so the state may not know of it. Only then may a sweep remove it. */
   readonly provisional?: boolean;
+  /** Machines only: set while the machine or its disks are being moved. */
+  readonly move?: MoveMark;
+}
+
+/**
+ * On the VM that a machine leaves: `leaving` while no other has been defined, `left` from then on, and `returning` while
+ * its disks are copied back. On the new VM: `arrived`, `started` once it may have run, and `answered` until the old one
+ * has gone. Between pools: `relocating` while disks are copied, and `relocated` until the originals have gone.
+ */
+export type MoveStage =
+  "leaving" | "left" | "returning" | "arrived" | "started" | "answered" | "relocating" | "relocated";
+
+export interface MoveMark {
+  readonly stage: MoveStage;
+  /** The host at the other end. */
+  readonly peer?: string;
+  /** Between pools: the files that have been replaced by their copies. */
+  readonly originals?: readonly string[];
 }
 
 export function formatMark(mark: OwnerMark): string {

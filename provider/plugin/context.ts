@@ -28,6 +28,8 @@ export interface Context extends StackName {
   readonly host: Shell;
   /** Any other machine. Connections are pooled. `label` starts its error messages. */
   connect(login: Login, label: string): Shell;
+  /** The same call on another host. Its gate knows what this one's does. */
+  on(config: HostConnection): Context;
   /** Shows `name` as progress while the work runs, and names host and step in its failure. */
   step<Result>(name: string, work: () => Promise<Result>): Promise<Result>;
   /** A status line in Pulumi's display, replaced by the next. */
@@ -64,6 +66,7 @@ export function createContext(sources: ContextSources): Context {
       const jump = through && (through.name === config.name ? config : through);
       return shells.get(target, label, jump && sshTargetOf(jump) && hostShell(jump));
     },
+    on: (other) => createContext({ ...sources, config: other, memory: { declaration: memory.declaration } }),
     async step(name, work) {
       log("progress", name);
       try {
