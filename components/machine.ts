@@ -49,7 +49,7 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
     super(parts.types.component, name, {}, parts.host.deployment.layout.guarded(options, args.renamedFrom));
     const { host } = parts;
     const nics = nicInputsOf(name, parts);
-    if (!nics[0]) throw new UserError(`${name}: a machine needs at least one network.`);
+    if (!nics[0] && args.adopt === undefined) throw new UserError(`${name}: a machine needs at least one network.`);
     const settings = settingsOf({ ...args, protect: args.protect || pulumi.isProtected(this) });
     this.host = host.name;
     this.deployment = host.deployment;
@@ -67,7 +67,7 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
     const own = { parent: this, provider: host.provider, dependsOn: options.dependsOn, protect: args.protect };
     const childOptions = dependingOn(own, judged, this.declareToGate(settings.protect));
     const vm = this.declareVm(settings, nics, childOptions);
-    this.guest = { vm, primary: nics[0], host, user: this.access.user };
+    this.guest = { vm, primary: nics[0] ?? { network: "", attachment: undefined }, host, user: this.access.user };
     this.address = vm.address;
     this.addresses = vm.addresses;
     this.incarnation = vm.incarnation;
@@ -117,7 +117,8 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(([name, { sizeMiB, mount, filesystem = "ext4", retain = true, adopt, pool }]) => {
         const { deploymentId } = deployment;
-        const inputs = { deploymentId, host: host.name, machine: this.name, name, sizeMiB, retain, adopt };
+        const vm = adopt?.startsWith("/") ? this.args.adopt : undefined;
+        const inputs = { deploymentId, host: host.name, machine: this.name, name, sizeMiB, retain, adopt, vm };
         const { path, device } = declareResource<types.DiskInputs<Placement>, types.DiskOutputs>(
           {
             type: tokens.disk,

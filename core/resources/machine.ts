@@ -158,6 +158,8 @@ export interface DiskInputs<Placement = unknown> {
   readonly retain: boolean;
   /** The name of an existing disk to take over, such as one that an earlier deployment retained. */
   readonly adopt?: string;
+  /** With a whole path as `adopt`: the VM that the machine adopts, which may have the disk already, wherever it lies. */
+  readonly vm?: string;
 }
 
 export interface DiskOutputs {

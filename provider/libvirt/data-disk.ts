@@ -11,10 +11,12 @@ import { MIB } from "../../core/sizes";
 import { clear } from "../erasing/gate";
 import { noteDeletions, volumeDeletions } from "../erasing/kvm";
 import { dataDiskCandidate, type DiskDriver, diskInUse, diskResource } from "../machines/disk";
+import { withDisksInPlace } from "../machines/disk-in-place";
 import { firstHostname } from "../machines/marked";
 import { diskInOtherPool } from "../machines/pool-refusals";
 import type { Context } from "../plugin/context";
 import { createBlockVolume, refuseMountedOnHost, requireCapacity } from "./block-volumes";
+import { disksInPlace } from "./disk-in-place";
 import { markedDomains } from "./domains";
 import { locked } from "./lock";
 import { Pool } from "./pool";
@@ -143,4 +145,4 @@ const driver: DiskDriver<KvmPlacement> = {
   },
 };
 
-export const dataDisk = onPool(diskResource(driver));
+export const dataDisk = onPool(withDisksInPlace(diskResource(driver), disksInPlace));

@@ -114,6 +114,8 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
 /** What the rules in core/ cannot see before the plugin is asked. */
 function check({ news }: Proposal<MachineInputs>): [string, string][] {
   if (news.image?.path === "" && news.adopt === undefined) return [["image", "only an adopted VM needs none"]];
+  const unnamed = news.dataDisks?.find(({ device, mount }) => device === "" && mount);
+  if (unnamed) return [["dataDisks", `${unnamed.name} was adopted where it lies, so mount it in the guest yourself`]];
   return mistakesInUserData(news).map((message) => ["userData", message]);
 }
 

@@ -34,7 +34,9 @@ const dataDiskSchema = z.strictObject({
       "One of the host's `pools`, or `default` for its own storage. By default the machine's. It cannot change.",
     ),
   retain: field.flag.default(true).describe("Keep the disk on the host when it or its machine leaves the stack."),
-  adopt: field.text.optional().describe("Take over this existing disk, such as one retained earlier."),
+  adopt: field.text
+    .optional()
+    .describe("Take over this existing disk: one retained earlier, or by its whole path one that the adopted VM has."),
 });
 
 const runStepSchema = z.strictObject({
@@ -53,7 +55,6 @@ const fields = {
   ...settingSchemas,
   networks: z
     .array(z.union([field.text.transform((name): NicSpec => ({ name })), nicSchema]))
-    .min(1)
     .optional()
     .describe("The first is the primary: SSH, default route and node address. By default the only network."),
   dataDisks: z.record(field.hostname, dataDiskSchema).optional().describe("Disks that outlive a rebuild, by name."),
