@@ -1,5 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { type HostConnection, type SshTarget, sshTargetOf } from "../core/connection";
+import { UserError } from "../core/errors";
+import { maintenanceRefusal } from "../core/maintenance";
 import type { StackName } from "../core/names";
 import { type Context, createContext } from "../provider/plugin/context";
 import { Shells } from "../provider/ssh/pool";
@@ -19,8 +21,9 @@ export class Hosts {
     return this.closing.signal;
   }
 
-  /** With no connection: this computer. */
+  /** With no connection: this computer. A host in maintenance is refused, so that no command contacts it. */
   context(connection: HostConnection = {}): Context {
+    if (connection.maintenance) throw new UserError(maintenanceRefusal(connection.name, "it is not contacted"));
     const { project, stack } = this.owner;
     const target = sshTargetOf(connection);
     const config = { ...connection, ssh: target && this.withAbsolutePaths(target) };

@@ -15,4 +15,6 @@ export interface HostArgs {
   readonly serverId?: pulumi.Input<string>;
   /** The host is gone for good. Declare nothing on it, and what it held is forgotten with no contact. @default false */
   readonly lost?: Plain<boolean>;
+  /** Drains and shuts down its machines, and then leaves the host alone. Without it, they come back. @default false */
+  readonly maintenance?: Plain<boolean>;
 }

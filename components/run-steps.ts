@@ -1,6 +1,9 @@
 import type { Login } from "../core/connection";
+import type { VmLayout } from "../core/layout";
 import { lazy } from "../core/lazy";
+import { isInMaintenance, maintenanceRefusal } from "../core/maintenance";
 import { RELAY_LOGIN, type RelayConnection, type RelayLoginArgs } from "../core/resources/login";
+import type { Machine } from "./contracts";
 import type { Deployment } from "./deployment";
 import type { Plain } from "./resource";
 import * as pulumi from "./sdk";
@@ -17,6 +20,7 @@ export interface RunStep {
 export interface RunTarget extends pulumi.Resource {
   readonly name: string;
   readonly deployment: Deployment;
+  readonly layout: Machine["layout"];
   readonly login: pulumi.Output<Login>;
   readonly incarnation: pulumi.Output<string>;
 }
@@ -35,11 +39,15 @@ export function declareRunSteps(
 ): pulumi.Resource[] {
   if (steps.length === 0) return [];
   const { name: machine, deployment } = target;
+  const { hypervisor } = target.layout as Partial<VmLayout>;
+  const refusal = isInMaintenance(hypervisor)
+    ? `${maintenanceRefusal(hypervisor?.name, "no step can run")}, or undo the change to the step.`
+    : undefined;
   // A preview's relay would not be the update's, and a saved plan would hold the update to it.
   const connection = target.login.apply(async (login) =>
     pulumi.isDryRun()
       ? (pulumi.unknown as never)
-      : deployment.invoke<RelayLoginArgs, RelayConnection>(RELAY_LOGIN, { machine, login }),
+      : deployment.invoke<RelayLoginArgs, RelayConnection>(RELAY_LOGIN, { machine, login, refusal }),
   );
   const declared: pulumi.Resource[] = [];
   for (const { name, command } of steps) {

@@ -28,6 +28,8 @@ export interface HostConnection {
   readonly ssh?: Partial<SshTarget>;
   /** The host is gone for good: its resources leave the state with no contact. */
   readonly lost?: boolean;
+  /** Its machines are shut down, and then it is not contacted. Never false. */
+  readonly maintenance?: boolean;
   /** What the stack called this host before. */
   readonly renamedFrom?: string;
   /** The id that the server must have, in place of the one in the state. */

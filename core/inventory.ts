@@ -1,3 +1,4 @@
+import { maintenanceRefusals } from "./inventory-maintenance";
 import { quorumOf } from "./k0s/quorum";
 import { changedSettings } from "./k0s/spec";
 import { own } from "./objects";
@@ -29,7 +30,8 @@ export function inventoryRefusals(before: InventoryInputs, after: InventoryInput
     if (now && after.restoring !== name) refusals.push(...controllerRefusals(old, now, step));
     return refusals.map((refusal) => `cluster ${name ?? oldName}: ${refusal}`);
   });
-  return [...mistypedRenames(before, after), ...reusedAddresses(step), ...clusters];
+  const onHosts = maintenanceRefusals(before, after, step.nameNow);
+  return [...mistypedRenames(before, after), ...onHosts, ...reusedAddresses(step), ...clusters];
 }
 
 type Named = Readonly<Record<string, { readonly renamedFrom?: string }>>;

@@ -9,6 +9,7 @@ import {
   machinesOf,
   staticAddressOf,
 } from "./layout";
+import { isInMaintenance } from "./maintenance";
 import type { InventoryInputs, InventoryMachine, Lost } from "./resources/inventory";
 
 /** What the state keeps of a layout, so that the next run can tell what it would take away. */
@@ -21,10 +22,12 @@ export function inventoryOf(layout: Layout): InventoryInputs {
     const fixed = adopt || !spec ? {} : fixedSettings(spec);
     return [name, { renamedFrom, controllers: names(controllers), workers: names(workers), fixed }];
   });
+  const inMaintenance = layout.hosts.filter(isInMaintenance).map(({ name }) => name);
   return {
     machines: Object.fromEntries(present.map((machine) => [machine.name, entryOf(machine)])),
     clusters: Object.fromEntries(clusters),
     lost: lostOf(layout),
+    maintenance: inMaintenance.length > 0 ? inMaintenance.sort() : undefined,
     restoring: layout.clusters.find(({ restoring }) => restoring)?.name,
   };
 }

@@ -4,6 +4,7 @@ import type { SshTarget } from "./connection";
 import type { K0sSettings, K0sSpec } from "./k0s/spec";
 import type { KvmWiring } from "./libvirt/wiring";
 import type { MachineSettings } from "./machine-fields";
+import { isInMaintenance } from "./maintenance";
 import type { KeyPath } from "./mistakes";
 import type { HypervisorKind } from "./names";
 import type { Lost } from "./resources/inventory";
@@ -27,6 +28,7 @@ interface Named {
 
 export interface HostLayout extends Named {
   readonly lost?: boolean;
+  readonly maintenance?: boolean;
   /** Of a KVM host. */
   readonly uri?: string;
   readonly privateKey?: string;
@@ -125,7 +127,7 @@ export function isLost(machine: MachineLayout): boolean {
 }
 
 export function isRunning(machine: MachineLayout): boolean {
-  return machine.kind === "ssh" || machine.power === "on";
+  return machine.kind === "ssh" || (machine.power === "on" && !isInMaintenance(machine.hypervisor));
 }
 
 /** The address that other machines use, where it is known before the machine is asked. */

@@ -7,7 +7,7 @@ import type { ResourceType } from "./plugin/resource";
 export const inventory: ResourceType<InventoryInputs, Record<never, never>> = {
   outputs: {},
   diff({ olds, news }) {
-    const refusals = inventoryRefusals(olds, { ...olds, restoring: undefined, ...news });
+    const refusals = inventoryRefusals(olds, { ...olds, restoring: undefined, maintenance: undefined, ...news });
     if (refusals.length > 0) throw new UserError(["This change is refused:", ...refusals].join("\n  "));
     return { ignores: ["restoring"] };
   },

@@ -4,7 +4,11 @@ import type { ResolvedMachine, Stack } from "./model";
 /** The resolved stack, as `keelson check --json` prints it. It holds no credential and no user data. */
 export function summarize(stack: Stack): object {
   return {
-    hosts: mapValues(stack.hosts, ({ kind, lost }) => ({ kind, lost })),
+    hosts: mapValues(stack.hosts, ({ kind, lost, maintenance }) => ({
+      kind,
+      lost,
+      ...(maintenance && { maintenance }),
+    })),
     machines: mapValues(stack.machines, summarizeMachine),
     clusters: mapValues(stack.clusters, (cluster) => ({
       kind: cluster.kind,

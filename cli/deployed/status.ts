@@ -16,8 +16,11 @@ const DEADLINE_SECONDS = 15;
 export interface MachineStatus {
   readonly host: string | null;
   readonly address: string;
-  /** `unknown` where the host could not be asked, and `null` for a machine that Keelson did not make. */
-  readonly power: "running" | "off" | "paused" | "missing" | "unknown" | null;
+  /**
+   * `unknown` where the host could not be asked, `maintenance` where it was not, and `null` for a machine that Keelson
+   * did not make.
+   */
+  readonly power: "running" | "off" | "paused" | "missing" | "unknown" | "maintenance" | null;
   /** Whether a login works now. */
   readonly ssh: boolean;
   readonly problem?: string;
@@ -68,16 +71,21 @@ async function machineStatus(
   stack: DeployedStack,
   deadline: Deadline,
 ): Promise<MachineStatus> {
-  const { vm, address } = machine;
+  const { vm, address, connection } = machine;
+  const base = { host: vm?.host ?? null, address };
+  if (connection.maintenance) return { ...base, power: "maintenance", ssh: false };
   const logIn = async (): Promise<unknown> => stack.shell(machine).output(["true"]);
   const login = vm?.power === "off" ? undefined : deadline.race(logIn()).then(() => undefined, messageOf);
-  const base = { host: vm?.host ?? null, address };
   let power: MachineStatus["power"];
   try {
     power = await deadline.race(powerOf(machine, stack));
   } catch (error) {
     const ssh = login !== undefined && (await login) === undefined;
     return { ...base, power: "unknown", ssh, problem: `${base.host}: ${messageOf(error)}` };
+  }
+  if (machine.awaitsShutdown) {
+    const problem = `it has not been shut down for the maintenance of ${base.host}. Run: keelson up`;
+    return { ...base, power, ssh: login !== undefined && (await login) === undefined, problem };
   }
   const wanted = vm ? (vm.power === "on" ? "running" : "off") : null;
   if (power !== wanted) {

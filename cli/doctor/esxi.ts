@@ -16,7 +16,7 @@ import { afterLogin } from "./ssh";
 export function esxiChecks(examination: Examination): Check[] {
   const { stack, hosts } = examination;
   return Object.entries(stack.hosts).flatMap(([name, spec]) => {
-    if (spec.kind !== "esxi" || spec.lost) return [];
+    if (spec.kind !== "esxi" || spec.lost || spec.maintenance) return [];
     const store = spec.datastore;
     const [subject, connection] = [`host ${name}`, connectionOf(name, spec)];
     const context = hosts.context(connection);

@@ -9,6 +9,7 @@ import type { Examination } from "./examination";
 import { clusterChecks } from "./clusters";
 import { esxiChecks } from "./esxi";
 import { kvmChecks } from "./kvm";
+import { maintenanceChecks } from "./maintenance";
 import { Names } from "./names";
 import { pulumiChecks } from "./pulumi";
 import { sourceChecks } from "./sources";
@@ -23,6 +24,7 @@ const CLUSTER_CHECKS: Record<ClusterKind, Subject> = { k0s: () => [], existing: 
 const SUBJECTS: readonly Subject[] = [
   pulumiChecks,
   ...Object.values(HOST_CHECKS),
+  maintenanceChecks,
   machineChecks,
   sourceChecks,
   ...Object.values(CLUSTER_CHECKS),

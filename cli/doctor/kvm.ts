@@ -23,7 +23,7 @@ const LEAST_FREE_BYTES = 1024 * MIB;
 export function kvmChecks(examination: Examination): Check[] {
   const { stack, hosts } = examination;
   return Object.entries(stack.hosts).flatMap(([name, spec]) => {
-    if (spec.kind !== "kvm" || spec.lost) return [];
+    if (spec.kind !== "kvm" || spec.lost || spec.maintenance) return [];
     const machines = virtualMachines(stack).filter((machine) => machine.host === name);
     const host = { name, spec, stack, machines, context: hosts.context(connectionOf(name, spec)) };
     const subject = `host ${name}`;

@@ -88,7 +88,7 @@ function hostPanel(name: string, host: HostSpec, cards: readonly Card[]): Panel 
     kvm: ({ uri }) => `KVM · ${sshTargetOf({ uri })?.host ?? "this computer"}`,
     esxi: ({ address }) => `ESXi · ${address}`,
   });
-  const note = host.lost ? `${place} · lost` : place;
+  const note = host.lost ? `${place} · lost` : host.maintenance ? `${place} · maintenance` : place;
   return { id: `host ${name}`, column: "machines", heading: { title: name, note }, cards };
 }
 

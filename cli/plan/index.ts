@@ -1,6 +1,8 @@
 import type { HostConnection } from "../../core/connection";
 import { UserError } from "../../core/errors";
+import { maintenanceRefusal } from "../../core/maintenance";
 import { forecast } from "../../provider/erasing/forecast";
+import { needsNoHost } from "../../provider/plugin/maintenance";
 import { resourceType } from "../../provider/registry";
 import type { Stack } from "../../stack/model";
 import { readStack } from "../../stack/read";
@@ -11,7 +13,7 @@ import { storedConnections } from "../deployed/machines";
 import { previewOf, type Run } from "../engine/api-down";
 import { stackFileInventory } from "../engine/inventory";
 import { despiteStaleLocks } from "../engine/recovery";
-import type { StackState } from "../engine/state";
+import { nameOf, type StackState } from "../engine/state";
 import { Hosts } from "../hosts";
 import { withSecrets } from "../secrets";
 import { say } from "../terminal";
@@ -40,6 +42,7 @@ export async function showErasures(run: PlannedRun, state: StackState): Promise<
   if (code !== 0) return code;
   steps ??= await stepsOf(run, revealed);
 
+  refuseRemovalInMaintenance(run.stack, revealed, steps);
   const forecasts = await askHosts(
     run,
     revealed,
@@ -56,6 +59,18 @@ export async function showErasures(run: PlannedRun, state: StackState): Promise<
 function previewAloud({ workspace, operation, args, stack }: PlannedRun): Promise<number> {
   const [command, flags] = previewOf(operation, selectingArguments(args));
   return despiteStaleLocks(workspace, () => workspace.operate(command, flags, { runProgram: stack !== undefined }));
+}
+
+/** The plugin would refuse too, but only after all that comes before it has been removed. */
+function refuseRemovalInMaintenance(stack: Stack | undefined, state: StackState, steps: readonly StateStep[]): void {
+  const storedConnection = storedConnections(state);
+  for (const { type, resource } of steps.filter(({ news }) => !news)) {
+    const stored = storedConnection(resource.provider);
+    const { name, maintenance } = (stack && currentConnection(stack, stored)) ?? stored;
+    if (!maintenance || needsNoHost(type)) continue;
+    const refusal = maintenanceRefusal(name, `${nameOf(resource)} cannot be removed`);
+    throw new UserError(`${refusal}. If the host is gone for good, give it lost: true.\nNothing was changed.`);
+  }
 }
 
 async function askHosts(run: PlannedRun, state: StackState, steps: readonly StateStep[]): Promise<HostForecast[]> {
@@ -78,7 +93,7 @@ async function askHosts(run: PlannedRun, state: StackState, steps: readonly Stat
       const stored = storedConnection(provider);
       const current = stack && currentConnection(stack, stored);
       const connection = current ?? stored;
-      if (connection.lost) continue;
+      if (connection.lost || connection.maintenance) continue;
       const declares = stack && (current || !isFromStackFile);
       const context = {
         ...hosts.context(connection),

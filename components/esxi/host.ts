@@ -1,6 +1,7 @@
 import type { HostConnection } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import type { HostLayout } from "../../core/layout";
+import { isInMaintenance } from "../../core/maintenance";
 import { mapValues } from "../../core/objects";
 import { poolNamed } from "../../core/pools";
 import { ESXI_HOST, type EsxiHostInputs, type EsxiPlacement, type OnDatastore } from "../../core/resources/esxi";
@@ -50,15 +51,21 @@ export class EsxiHost extends pulumi.ComponentResource implements Hypervisor<Esx
     const { renamedFrom, serverId, lost = false } = args;
     super("keelson:esxi:EsxiHost", name, {}, withFormerName(options, renamedFrom));
     const ssh = { ...args.ssh, host: args.address, user: args.ssh?.user ?? "root" };
+    const maintenance = isInMaintenance(args) || undefined;
     this.deployment = args.deployment;
     this.connection = resolved<HostConnection>({ name, ssh });
-    this.provider = new KeelsonProvider(name, { name, ssh, lost, renamedFrom, serverId }, { parent: this });
+    this.provider = new KeelsonProvider(
+      name,
+      { name, ssh, lost, maintenance, renamedFrom, serverId },
+      { parent: this },
+    );
     this.server = lost ? undefined : this.declareServer(args);
     this.layout = {
       name,
       at: [`host ${name}`],
       renamedFrom,
       lost,
+      maintenance,
       pools: args.pools,
       privateKey: plainPartOf<string | undefined>(args.ssh?.privateKey),
     };

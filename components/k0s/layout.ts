@@ -3,7 +3,8 @@ import { K0S_LIMITS } from "../../core/k0s/defaults";
 import { NODE_VALUES } from "../../core/k0s/nodes";
 import { parseRanges } from "../../core/k0s/ranges";
 import { parseApiHost, type K0sSpec } from "../../core/k0s/spec";
-import type { K0sLayout, K0sMemberLayout, MachineLayout } from "../../core/layout";
+import type { K0sLayout, K0sMemberLayout, MachineLayout, VmLayout } from "../../core/layout";
+import { isInMaintenance } from "../../core/maintenance";
 import type { Report } from "../../core/mistakes";
 import { checkValues, wholeNumber } from "../../core/rules/values";
 import type { Machine } from "../contracts";
@@ -21,8 +22,9 @@ export interface Members {
 export function membersOf({ controllers, workers = [] }: K0sClusterArgs): Members {
   const complete = (given: Machine | K0sMemberArgs): Member => {
     const member = "machine" in given ? given : { machine: given };
-    const { power, renamedFrom } = (member.machine.layout ?? {}) as { power?: string; renamedFrom?: string };
-    return { ...member, running: member.running ?? power !== "off", renamedFrom: member.renamedFrom ?? renamedFrom };
+    const { power, renamedFrom, hypervisor } = (member.machine.layout ?? {}) as Partial<VmLayout>;
+    const running = !isInMaintenance(hypervisor) && (member.running ?? power !== "off");
+    return { ...member, running, renamedFrom: member.renamedFrom ?? renamedFrom };
   };
   return { controllers: controllers.map(complete), workers: workers.map(complete) };
 }

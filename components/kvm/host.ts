@@ -1,6 +1,7 @@
 import type { HostConnection } from "../../core/connection";
 import { UserError } from "../../core/errors";
 import type { HostLayout } from "../../core/layout";
+import { isInMaintenance } from "../../core/maintenance";
 import { mapValues } from "../../core/objects";
 import { poolNamed } from "../../core/pools";
 import { KVM_POOL, type KvmPlacement, type OnPool, type PoolInputs, type PoolOutputs } from "../../core/resources/kvm";
@@ -58,9 +59,14 @@ export class KvmHost extends pulumi.ComponentResource implements Hypervisor<KvmP
     const { renamedFrom, serverId } = args;
     super("keelson:kvm:KvmHost", name, {}, withFormerName(options, renamedFrom));
     const { uri = "qemu:///system", ssh = {}, lost = false } = args;
+    const maintenance = isInMaintenance(args) || undefined;
     this.deployment = args.deployment;
     this.connection = resolved<HostConnection>({ name, uri, ssh });
-    this.provider = new KeelsonProvider(name, { name, uri, ssh, lost, renamedFrom, serverId }, { parent: this });
+    this.provider = new KeelsonProvider(
+      name,
+      { name, uri, ssh, lost, maintenance, renamedFrom, serverId },
+      { parent: this },
+    );
     this.pool = lost ? undefined : this.declarePool(args);
     this.place = this.pool && resolved<KvmPlacement>({ folder: this.pool.folder, emulate: args.emulate });
     this.sharedInputs = this.pool && {
@@ -71,6 +77,7 @@ export class KvmHost extends pulumi.ComponentResource implements Hypervisor<KvmP
       at: [`host ${name}`],
       renamedFrom,
       lost,
+      maintenance,
       uri,
       pools: args.pools,
       privateKey: plainPartOf<string | undefined>(args.ssh?.privateKey),

@@ -2,6 +2,7 @@ import { type K0sLayout, type K0sMemberLayout, type Layout } from "../layout";
 import type { KeyPath, Report } from "../mistakes";
 import { sameValue } from "../objects";
 import { type Claim, claims } from "../rules/claims";
+import { refuseMaintenanceWithoutQuorum } from "./check-maintenance";
 import { checkK0sNetwork } from "./check-network";
 import { quorumOf } from "./quorum";
 import { externalAddressOf, fieldOf, RESERVED_FIELDS, sharedAddressOf } from "./spec";
@@ -12,7 +13,7 @@ export function checkK0sClusters({ clusters, machines }: Layout, report: Report)
     checkConfig(cluster, report);
     checkMembers(cluster, claim, report);
     if (!cluster.incomplete) {
-      checkControllers(cluster, report);
+      if (!refuseMaintenanceWithoutQuorum(cluster, report)) checkControllers(cluster, report);
       checkWorkloadsOnControllers(cluster, report);
       checkNodeNames(cluster, report);
       checkApiAddresses(cluster, report);

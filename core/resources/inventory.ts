@@ -32,6 +32,8 @@ export interface InventoryInputs {
   readonly machines: Readonly<Record<string, InventoryMachine>>;
   readonly clusters: Readonly<Record<string, InventoryCluster>>;
   readonly lost: Lost;
+  /** The hosts that are in maintenance, if there are any. */
+  readonly maintenance?: readonly string[];
   /** A cluster that is being restored from a backup, and so may lose every controller. */
   readonly restoring?: string;
 }

@@ -7,6 +7,8 @@ export interface RelayLoginArgs {
   /** What the stack calls the machine. */
   readonly machine: string;
   readonly login: Login;
+  /** Why no command may run there now. Each then fails with this, and with no contact. */
+  readonly refusal?: string;
 }
 
 /** How to log in to the relay, in the command provider's words. */

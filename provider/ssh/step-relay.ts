@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server as Listener } from "node:net";
 import { type AuthContext, type ParsedKey, Server, type ServerChannel, utils } from "ssh2";
-import { messageOf } from "../../core/errors";
+import { messageOf, UserError } from "../../core/errors";
 import type { RelayConnection, RelayLoginArgs } from "../../core/resources/login";
 import type { Context } from "../plugin/context";
 import type { PluginFunction } from "../plugin/resource";
@@ -53,7 +53,8 @@ function holds(attempt: AuthContext, key: ParsedKey): boolean {
 async function relay(command: string, channel: ServerChannel, args: RelayLoginArgs, context: Context): Promise<void> {
   const streams = { stdin: channel, stdout: channel, stderr: channel.stderr };
   channel.on("error", () => undefined);
-  const code = await runStep(command, streams, args, context).catch((error: unknown) => {
+  const step = args.refusal ? Promise.reject(new UserError(args.refusal)) : runStep(command, streams, args, context);
+  const code = await step.catch((error: unknown) => {
     channel.stderr.write(`${args.machine}: ${messageOf(error)}\n`);
     return NOT_RUN;
   });

@@ -1,5 +1,6 @@
 import type { HostConnection } from "../../core/connection";
 import type { HostLayout } from "../../core/layout";
+import { isInMaintenance } from "../../core/maintenance";
 import { matchKind } from "../../core/names";
 import type { HostSpec } from "../schema/hosts";
 
@@ -10,10 +11,12 @@ export function connectionOf(name: string, spec: HostSpec): HostConnection {
     kvm: ({ uri }) => ({ uri }),
     esxi: ({ address, port, user }) => ({ ssh: { host: address, port, user } }),
   });
-  return { name, lost, renamedFrom, serverId, uri, ssh: { password, privateKey, privateKeyFile, hostKey, ...ssh } };
+  const login = { password, privateKey, privateKeyFile, hostKey, ...ssh };
+  return { name, lost, maintenance: isInMaintenance(spec) || undefined, renamedFrom, serverId, uri, ssh: login };
 }
 
 export function hostLayoutOf(name: string, spec: HostSpec): HostLayout {
   const { lost, renamedFrom, privateKey, pools } = spec;
-  return { name, at: ["hosts", name], lost, renamedFrom, privateKey, pools, uri: connectionOf(name, spec).uri };
+  const { uri, maintenance } = connectionOf(name, spec);
+  return { name, at: ["hosts", name], lost, maintenance, renamedFrom, privateKey, pools, uri };
 }

@@ -41,6 +41,9 @@ export const hostFields = {
   lost: flag
     .default(false)
     .describe("The host is gone for good: its machines are evicted and forgotten, with no contact."),
+  maintenance: flag
+    .optional()
+    .describe("Its machines are drained and shut down, and then it is not contacted. Without the key, they come back."),
   renamedFrom: name.optional().describe("The name that it had before, so that its machines stay."),
   serverId: text
     .optional()
