@@ -17,6 +17,7 @@ import * as kvm from "../core/resources/kvm";
 import { RELAY_LOGIN } from "../core/resources/login";
 import { ESXI_DATASTORE, KVM_NAMED_POOL } from "../core/resources/pools";
 import type { AnyResourceType } from "./plugin/lifecycle";
+import { mindingMaintenance } from "./plugin/maintenance";
 import type { PluginFunction, ResourceType } from "./plugin/resource";
 
 type Loaders<Export> = Readonly<Record<string, () => Export>>;
@@ -72,7 +73,7 @@ export const FUNCTIONS: Loaders<PluginFunction<never, object>> = {
 };
 
 export function resourceType(token: string): AnyResourceType {
-  return implementationOf(RESOURCE_TYPES, token) as AnyResourceType;
+  return mindingMaintenance(token, implementationOf(RESOURCE_TYPES, token) as AnyResourceType);
 }
 
 export function pluginFunction(token: string): PluginFunction<object, object> {

@@ -1,3 +1,4 @@
+import type { V1Pod } from "@kubernetes/client-node";
 import { messageOf } from "../../core/errors";
 import { type Certificates, daysUntil, isDue, readCertificates, RENEW_DAYS } from "../../core/k0s/certificates";
 import { readKubeNode } from "../../core/k0s/nodes";
@@ -12,6 +13,7 @@ import { nameOf } from "../engine/state";
 import { counted } from "../text";
 import { type AddonStatus, addonStatuses } from "./addon-status";
 import { type BackupStatus, backupStatus } from "./backup-status";
+import { nodesInMaintenance } from "./maintenance";
 import type { DeployedStack } from "./stack";
 
 /** A pod that is younger than this, and has not failed, is only starting. */
@@ -43,25 +45,24 @@ export async function clusterStatus(name: string, stack: DeployedStack, deadline
 
 async function askApi(name: string, stack: DeployedStack, deadline: Deadline): Promise<Partial<ClusterStatus>> {
   const client = new KubernetesClient(stack.cluster(name).kubeconfig, stack.hosts.signal);
-  const [{ gitVersion: version }, listed, unreadyPods, addons] = await deadline.race(
+  const [{ gitVersion: version }, listed, pods, addons] = await deadline.race(
     Promise.all([
       client.request<{ gitVersion: string }>("GET", "/version"),
       listAll(client, "nodes"),
-      unreadyPodsOf(client),
+      listAll(client, "pods", undefined, "status.phase!=Succeeded"),
       addonStatuses(client, name, stack.state),
     ]),
   );
-  const unready = listed
-    .map(readKubeNode)
-    .flatMap((node) => (node.ready ? [] : node.name))
-    .sort();
-  const nodes = { ready: listed.length - unready.length, total: listed.length };
+  const all = listed.map(readKubeNode);
+  const off = nodesInMaintenance(all, stack.machines);
+  const unready = all.flatMap((node) => (node.ready || off.includes(node.name) ? [] : node.name)).sort();
+  const nodes = { ready: all.filter(({ ready }) => ready).length, total: all.length };
+  const unreadyPods = describeUnready(pods.filter(({ spec }) => !off.includes(spec?.nodeName ?? "")));
   return { version, nodes, addons, unreadyPods, problem: unready[0] && `not ready: ${unready.join(", ")}` };
 }
 
 /** Pods that have ended are history: their Job or Deployment has moved on. */
-async function unreadyPodsOf(client: KubernetesClient): Promise<string[]> {
-  const pods = await listAll(client, "pods", undefined, "status.phase!=Succeeded");
+function describeUnready(pods: readonly V1Pod[]): string[] {
   const current = pods.filter((pod) => pod.status?.phase !== "Failed" || workloadOf(pod).kind === "Pod");
   const lines = current.flatMap((pod) => {
     const cause = podCause(pod);
