@@ -4,6 +4,7 @@ import { UserError } from "../core/errors";
 import { guestEndpoint } from "../core/guest-login";
 import type { VmLayout } from "../core/layout";
 import { MACHINE_FIELDS, type MachineSettings, withDefaults } from "../core/machine-fields";
+import { OFF_FOR_MAINTENANCE } from "../core/maintenance";
 import { poolOfDisk } from "../core/pools";
 import type * as types from "../core/resources/machine";
 import type { StagedChange } from "../core/resources/staged";
@@ -169,7 +170,7 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
       {
         type: tokens.machine,
         name,
-        inputs: { ...own, ...asMember, ...host.sharedInputs },
+        inputs: { ...own, ...asMember, ...(host.layout.maintenance && OFF_FOR_MAINTENANCE), ...host.sharedInputs },
         outputs,
       },
       {

@@ -13,8 +13,18 @@ import { imagesOnHost, partsOnHost } from "./placement";
 
 /** Declares an ESXi host. Its images, vSwitches and port groups follow as its machines ask for them. */
 export function composeHost(name: string, spec: EsxiHostSpec, { stack, deployment }: Composition): PlaceMachine {
-  const { kind, address, datastore, pools, lost, renamedFrom, serverId, ...ssh } = spec;
-  const host = new EsxiHost(name, { deployment, address, ssh, datastore, pools, lost, renamedFrom, serverId });
+  const { kind, address, datastore, pools, lost, maintenance, renamedFrom, serverId, ...ssh } = spec;
+  const host = new EsxiHost(name, {
+    deployment,
+    address,
+    ssh,
+    datastore,
+    pools,
+    lost,
+    maintenance,
+    renamedFrom,
+    serverId,
+  });
 
   const image = imagesOnHost(stack, ({ name, spec: { vm }, source: disk }) => {
     const source = vm ? ({ kind: "vm", name: vm } as const) : disk;

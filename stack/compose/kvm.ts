@@ -12,7 +12,7 @@ import { imagesOnHost, partsOnHost } from "./placement";
 
 /** Declares a KVM host. Its images and networks follow as its machines ask for them. */
 export function composeHost(name: string, spec: KvmHostSpec, { stack, deployment }: Composition): PlaceMachine {
-  const { kind, uri, pool, pools, emulate, lost, renamedFrom, serverId, ...ssh } = spec;
+  const { kind, uri, pool, pools, emulate, lost, maintenance, renamedFrom, serverId, ...ssh } = spec;
   const host = new KvmHost(name, {
     deployment,
     uri,
@@ -21,6 +21,7 @@ export function composeHost(name: string, spec: KvmHostSpec, { stack, deployment
     pools,
     emulate,
     lost,
+    maintenance,
     renamedFrom,
     serverId,
   });
