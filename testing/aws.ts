@@ -41,9 +41,22 @@ export const AWS_OUTPUTS: Outputs = {
   "aws:route53/zone:Zone": () => ({ zoneId: "Z0123456789", nameServers: ["ns.example.net"] }),
 };
 
+/** Fails a look-up as the provider does for what is not there. The SDK shows a failed call's `details`. */
+export function absent(): never {
+  const details = "couldn't find resource";
+  throw Object.assign(new Error(details), { details });
+}
+
 export const AWS_ANSWERS: Answers = {
   locateDeployer: () => ({ localAddresses: ["192.168.1.20"], publicAddress: "203.0.113.7" }),
   probeCluster: () => ({ outcome: "admitted" }),
+  readInsights: () => ({ insights: [] }),
+  listAddonVersions: () => ({}),
+  listFargatePods: () => ({ pods: [] }),
+  readSecretsKey: () => ({}),
+  getAddon: absent,
+  getAccessEntry: absent,
+  getLogGroups: () => ({ logGroupNames: [] }),
   getPartition: () => ({ partition: "aws", dnsSuffix: "amazonaws.com" }),
   getRegion: () => ({ region: "eu-west-1" }),
   getCallerIdentity: () => ({ accountId: ACCOUNT, arn: `arn:aws:sts::${ACCOUNT}:assumed-role/ci/session` }),

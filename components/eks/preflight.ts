@@ -2,6 +2,7 @@ import type { GetClusterResult } from "@pulumi/aws/eks";
 import type * as pulumi from "@pulumi/pulumi";
 import type { AwsAccount } from "../../core/eks/arns";
 import { type AwsLogin, eksKubeconfig } from "../../core/eks/kubeconfig";
+import { publicRangesOf } from "../../core/eks/live";
 import * as rules from "../../core/eks/preflight";
 import { sameValue } from "../../core/objects";
 import {
@@ -46,7 +47,8 @@ export async function preflight(args: PreflightArgs, situation: Situation): Prom
   const { live, caller, creator, account, existingVpc } = situation;
   const outcome = live && (await probe(kubeconfigOf(live, account.region, login), provider));
   const lockedOut = outcome !== undefined && outcome !== "admitted";
-  const keepsRoute = live && outcome !== "unreachable" && sameValue(openTo(live), endpoint.publicCidrs.toSorted());
+  const keepsRoute =
+    live && outcome !== "unreachable" && sameValue(publicRangesOf(live), endpoint.publicCidrs.toSorted());
   const publicAddress = endpoint.publicCidrs.length > 0 && !endpoint.publicCidrs.includes("0.0.0.0/0");
   const shutOut = async (): Promise<string | undefined> => {
     const deployer = await invokePlugin<LocateDeployerArgs, rules.Deployer>(
@@ -69,8 +71,4 @@ export function kubeconfigOf(cluster: GetClusterResult, region: string, login?: 
 
 async function probe(kubeconfig: string, provider: pulumi.ProviderResource): Promise<rules.Probe["outcome"]> {
   return (await invokePlugin<ProbeClusterArgs, rules.Probe>(PROBE_CLUSTER, { kubeconfig }, provider)).outcome;
-}
-
-function openTo({ vpcConfig }: GetClusterResult): string[] {
-  return vpcConfig.endpointPublicAccess ? vpcConfig.publicAccessCidrs.toSorted() : [];
 }

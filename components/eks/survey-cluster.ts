@@ -24,10 +24,18 @@ export async function surveyCluster(
     {
       name: awsName,
       version,
-      coreAddons: coreAddonsOf(spec),
+      coreAddons: coreAddonsOf(inputs),
       fixed: fixedSettings({ ...cluster, spec: inputs }),
       existingVpc: vpc.id === undefined ? undefined : { id: vpc.id, privateSubnets: vpc.privateSubnets ?? [] },
       preflight: spec.manageKubernetes && endpoint.preflight ? preflight : undefined,
+      upgradeChecks: {
+        provider,
+        login,
+        force: spec.forceUpgrade,
+        nodeGroups: inputs.nodeGroups,
+        fargate: spec.fargate !== undefined,
+        manageKubernetes: spec.manageKubernetes,
+      },
     },
     opts,
   );

@@ -6,14 +6,15 @@ import { getPartition } from "@pulumi/aws/getPartition";
 import { getRegion } from "@pulumi/aws/getRegion";
 import type * as pulumi from "@pulumi/pulumi";
 import { type AwsAccount, principalOf } from "../../core/eks/arns";
-import type { CoreAddonName } from "../../core/eks/core-addons";
 import { type FixedSettings, fixedTags, replacementReason } from "../../core/eks/fixed-settings";
-import { CHOSEN_FOR_TAG, CREATOR_TAG, NODE_GROUP_TAG } from "../../core/eks/names";
-import { type EksSurvey, type NodeGroupSize, upgradeProblem } from "../../core/eks/survey";
+import { CREATOR_TAG } from "../../core/eks/names";
+import { type EksSurvey, upgradeProblem } from "../../core/eks/survey";
 import { UserError } from "../../core/errors";
 import { type DeepInput, type InputsOf, isPlain, type Plain, resolved, whenKnown } from "../resource";
 import type { CoreAddonArgs } from "./types";
 import { preflight, type PreflightArgs } from "./preflight";
+import { liveNodeGroups, sizesOf } from "./survey-live";
+import { planVersions, type UpgradeCheckArgs } from "./survey-versions";
 import type { Tags } from "./types";
 
 /** The zones in which EKS puts no control plane. */
@@ -26,13 +27,15 @@ export interface SurveyArgs {
   /** As the cluster has it. */
   readonly version: pulumi.Input<string>;
   /** As the cluster has them. Those that name no version are given one. */
-  readonly coreAddons: Plain<{ readonly [Name in CoreAddonName]?: CoreAddonArgs }>;
+  readonly coreAddons: Plain<Readonly<Record<string, CoreAddonArgs | undefined>>>;
   /** Refuses a change of any of these, which would replace the cluster. @default {} */
   readonly fixed?: InputsOf<FixedSettings>;
   /** Checks that these subnets are in this VPC, in two zones or more. @default no check */
   readonly existingVpc?: InputsOf<ExistingVpc>;
   /** Checks that the deployer will be let in. @default no check */
   readonly preflight?: Plain<PreflightArgs>;
+  /** Checks pins, and before an upgrade the cluster's insights, nodes and Fargate pods. @default no check */
+  readonly upgradeChecks?: Plain<UpgradeCheckArgs>;
 }
 
 interface ExistingVpc {
@@ -84,6 +87,9 @@ export async function surveyEks(args: SurveyArgs, opts: pulumi.InvokeOptions = {
   const situation = { name, account, caller, creator: creator ?? "", live, existingVpc: Boolean(args.existingVpc) };
   const verdict = args.preflight && (await preflight(args.preflight, situation));
   refuse(verdict?.refusal);
+  const groups = live ? await liveNodeGroups(name, opts) : [];
+  const versions = await planVersions(args, { region: account.region, live, groups }, opts);
+  await judge<{ refusal?: string }>({ refusal: versions.refusal }, ({ refusal }) => refusal);
   // The cluster takes this tag, and so waits for the verdicts.
   const creatorTag = whenKnown<unknown, string>(pending, () => situation.creator);
   return {
@@ -91,8 +97,8 @@ export async function surveyEks(args: SurveyArgs, opts: pulumi.InvokeOptions = {
     zones: zones.names,
     creator: situation.creator,
     marks: { [CREATOR_TAG]: creatorTag, ...fixedTags(fixed) },
-    addonVersions: await addonVersions(args, Boolean(live), opts),
-    nodeGroups: live ? await nodeGroupSizes(name, opts) : {},
+    addonVersions: versions.addonVersions,
+    nodeGroups: sizesOf(groups),
     lockedOut: verdict?.lockedOut ?? false,
   };
 }
@@ -115,36 +121,4 @@ async function subnetProblem(
   if (stray) return `cannot use ${stray.id}, which is in ${stray.vpcId}. List subnets of ${vpcId}.`;
   const zones = [...new Set(subnets.map((subnet) => subnet.availabilityZone))];
   return zones.length < 2 ? `has subnets only in ${zones.join()}. Add one from another zone.` : undefined;
-}
-
-/** AWS moves each add-on's default over time. An add-on keeps its version until the cluster's changes. */
-async function addonVersions(
-  { name: clusterName, version, coreAddons }: SurveyArgs,
-  exists: boolean,
-  opts: pulumi.InvokeOptions,
-): Promise<Tags> {
-  const choose = async (addonName: string, kubernetesVersion: string): Promise<string> => {
-    // There is no way to list add-ons. If the look-up fails for another reason than absence, so does the next.
-    const running = exists ? await eks.getAddon({ clusterName, addonName }, opts).catch(() => undefined) : undefined;
-    if (running?.tags?.[CHOSEN_FOR_TAG] === kubernetesVersion) return running.addonVersion;
-    return (await eks.getAddonVersion({ addonName, kubernetesVersion }, opts)).version;
-  };
-  const unpinned = Object.entries(coreAddons).filter(([, settings]) => settings.version === undefined);
-  const chosen = unpinned.map(async ([addon]) => [
-    addon,
-    await whenKnown(version, (known: string) => choose(addon, known)),
-  ]);
-  return Object.fromEntries(await Promise.all(chosen));
-}
-
-async function nodeGroupSizes(clusterName: string, opts: pulumi.InvokeOptions): Promise<Record<string, NodeGroupSize>> {
-  const { names } = await eks.getNodeGroups({ clusterName }, opts);
-  const groups = await Promise.all(
-    names.map((nodeGroupName) => eks.getNodeGroup({ clusterName, nodeGroupName }, opts)),
-  );
-  const sizes = groups.flatMap(({ tags, scalingConfigs: [size] }) => {
-    const group = tags?.[NODE_GROUP_TAG];
-    return group && size ? [[group, { min: size.minSize, max: size.maxSize, desired: size.desiredSize }] as const] : [];
-  });
-  return Object.fromEntries(sizes);
 }

@@ -6,7 +6,7 @@ import * as proto from "@pulumi/pulumi/proto/provider_pb";
 import { Empty } from "google-protobuf/google/protobuf/empty_pb";
 import { Struct } from "google-protobuf/google/protobuf/struct_pb";
 import { randomBytes } from "node:crypto";
-import { pulumiKey, same, toPulumi, toTerraform } from "./mapping";
+import { inputsIn, pulumiKey, same, toPulumi, toTerraform } from "./mapping";
 import { ABSENT, type Stored, type TerraformAws } from "./terraform";
 import { AUTO_NAMES, terraformType } from "./types";
 
@@ -74,12 +74,18 @@ export async function serveAwsPlugin(terraform: TerraformAws, socket: string) {
 
     async read(request: proto.ReadRequest) {
       const type = typeIn(request);
-      const found = await terraform.read(type, stored(plain(request.getProperties())));
+      const olds = plain(request.getProperties());
+      const found = await terraform.read(
+        type,
+        olds.__state ? stored(olds) : await terraform.import(type, request.getId()),
+      );
       if (!found.state) return new proto.ReadResponse();
       return new proto.ReadResponse()
         .setId(request.getId())
         .setProperties(outputsOf(type, found))
-        .setInputs(request.getInputs());
+        .setInputs(
+          olds.__state ? request.getInputs() : Struct.fromJavaScript(inputsIn(terraform.block(type), found.state)),
+        );
     },
 
     async delete(request: proto.DeleteRequest) {

@@ -1,8 +1,12 @@
 /** What AWS does or refuses, and the emulators do not. Each call goes through these in order. */
 import type { Answer, Message } from "./emulators";
 import type { LabAws } from "./index";
+import { upgradeGaps } from "./upgrade-gaps";
 
 /** Answers a call itself, or hands it to `next`. */
 export type Gap = (service: string, message: Message, next: (message: Message) => Promise<Answer>) => Promise<Answer>;
 
-export const GAPS: ((aws: LabAws) => Gap)[] = [];
+export const GAPS: ((aws: LabAws) => Gap)[] = [
+  // One on each line.
+  upgradeGaps,
+];

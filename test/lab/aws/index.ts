@@ -27,6 +27,7 @@ const ENVIRONMENT = {
   AWS_SECRET_ACCESS_KEY: "lab",
   AWS_REGION: REGION,
   KEELSON_ADDRESS_URL: `${GATEWAY}/lab/address`,
+  KEELSON_LOG_WATCH_SECONDS: "0",
   NO_PROXY: "127.0.0.1",
 };
 
@@ -41,6 +42,8 @@ export class LabAws {
   readonly eks: EksGaps;
   /** A test may add its own, such as a passing fault. */
   readonly gaps: Gap[];
+  /** The upgrade insights of every cluster, as DescribeInsight gives them. */
+  readonly insights: any[] = [];
   private readonly ec2: Ec2Gaps;
   private readonly sso: SsoGaps;
   private readonly ports = new Map<string, number>();
@@ -115,7 +118,12 @@ export class LabAws {
   private async route(message: Message): Promise<Answer> {
     if (message.url === "/lab/address") return { status: 200, headers: {}, body: `${this.deployer.address}\n` };
     if (message.url.startsWith("/lab/token/")) return this.token(message.url.split("/").at(-1)!);
-    const service = /Credential=(?:[^/]+\/){3}([^/]+)/.exec(message.headers.authorization)![1]!;
+    const signature = /Credential=(?:[^/]+\/){3}([^/]+)/.exec(message.headers.authorization);
+    return this.call(message.url === "/lab/cli" ? "cli" : signature![1]!, message);
+  }
+
+  /** A call as the gateway takes it. The service `cli` is a command of the AWS CLI, with one argument on each line. */
+  call(service: string, message: Message): Promise<Answer> {
     const from =
       (index: number) =>
       (passed: Message): Promise<Answer> =>
@@ -124,6 +132,7 @@ export class LabAws {
   }
 
   private async emulate(service: string, message: Message): Promise<Answer> {
+    if (service === "cli") return { status: 404, headers: {}, body: `The lab's aws lacks: ${message.body}` };
     if (service === "eks") return this.eks.answer(message);
     if (service === "sso") return this.sso.answer(message);
     if (service === "identitystore") return this.moto.send(message);
@@ -191,7 +200,10 @@ export class LabAws {
       `case "$*" in
         --version) echo aws-cli/2.30.0 ;;
         "eks get-token --cluster-name "*) exec curl -sf "${GATEWAY}/lab/token/$4" ;;
-        *) exit 2 ;;
+        *)
+          answer=$(printf '%s\\n' "$@" | curl -s --fail-with-body --data-binary @- "${GATEWAY}/lab/cli") ||
+            { printf '%s\\n' "$answer" >&2; exit 254; }
+          printf '%s\\n' "$answer" ;;
       esac`,
     );
   }

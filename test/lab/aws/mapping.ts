@@ -2,7 +2,7 @@
 import { ExtData } from "@msgpack/msgpack";
 
 export interface Block {
-  readonly attributes: { name: string; type: string; computed: boolean }[];
+  readonly attributes: { name: string; type: string; required: boolean; optional: boolean; computed: boolean }[];
   readonly blocks: { name: string; block: Block; nesting: number; maxItems: number }[];
 }
 
@@ -13,6 +13,9 @@ const SET = 3;
 
 /** Lists of at most one element whose schema cannot say so, and that Pulumi's SDK shows as that element. */
 const FLATTENED = ["certificate_authority", "vpc_config", "alternate_identifier", "unique_attribute"];
+
+/** The provider's own, though its schema would let them be set. */
+const OWN = ["id", "tags_all"];
 
 const camel = (name: string) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 const plural = (name: string) => (name.endsWith("s") ? name : name.replace(/([^aeiou])y$/, "$1ie") + "s");
@@ -64,6 +67,21 @@ function replaceLeaves(value: any, from: unknown, to: unknown): any {
 /** Terraform state as Pulumi outputs. */
 export function toPulumi(block: Block, state: any) {
   return convert(typeOf(block), state);
+}
+
+/** The inputs that an import infers: what can be set, and is not empty. */
+export function inputsIn(block: Block, state: any): any {
+  const outputs = toPulumi(block, state);
+  const settable = block.attributes.filter(
+    ({ name, required, optional }) => (required || optional) && !OWN.includes(name),
+  );
+  const attributes = settable.map(({ name }) => [name, outputs[pulumiKey(block, name)]]);
+  const blocks = block.blocks.map(({ name, block: inner, nesting, maxItems }) => {
+    const elements = [state[name] ?? []].flat().map((element) => inputsIn(inner, element));
+    return [name, nesting === SINGLE || isFlat(name, maxItems) ? elements[0] : elements];
+  });
+  const given = [...attributes, ...blocks].filter(([, value]) => value === false || !same(value, null));
+  return Object.fromEntries(given.map(([name, value]) => [pulumiKey(block, name), value]));
 }
 
 const typeOf: (block: Block) => any = perBlock((block) => {

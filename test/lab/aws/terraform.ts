@@ -78,6 +78,12 @@ export class TerraformAws {
     return this.call("ReadResource", { type, value: pack(stored.state), private: stored.private });
   }
 
+  /** What `read` needs in order to find a resource that is in no state. */
+  async import(type: string, id: string): Promise<Stored> {
+    const [found] = (await this.call("ImportResourceState", { type, id })).resources;
+    return { state: decode(found.value.msgpack), private: found.private };
+  }
+
   async lookUp(type: string, config: unknown) {
     return (await this.call("ReadDataSource", { type, value: pack(config) })).state;
   }
