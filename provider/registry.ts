@@ -5,6 +5,7 @@ import { DECLARE } from "../core/erasing";
 import { FETCH_CHART } from "../core/resources/charts";
 import { DEPLOYMENT } from "../core/resources/deployment";
 import { LOCATE_DEPLOYER, PROBE_CLUSTER, TEARDOWN } from "../core/resources/eks";
+import * as eksChecks from "../core/resources/eks-checks";
 import * as esxi from "../core/resources/esxi";
 import { EXISTING_MACHINE } from "../core/resources/existing";
 import { PIN_IMAGE } from "../core/resources/image";
@@ -26,6 +27,7 @@ type Loaders<Export> = Readonly<Record<string, () => Export>>;
 export const RESOURCE_TYPES: Loaders<Pick<ResourceType<never, object>, "outputs" | "delete">> = {
   [DEPLOYMENT]: () => load<typeof import("./deployment")>("./deployment").deploymentIdentity,
   [TEARDOWN]: () => load<typeof import("./aws/teardown")>("./aws/teardown").teardown,
+  [eksChecks.ADOPTION]: () => load<typeof import("./aws/adoption")>("./aws/adoption").adoption,
   [kubernetes.ADMISSION]: () => load<typeof import("./kubernetes/admission")>("./kubernetes/admission").admission,
   [kubernetes.CLUSTER_IDENTITY]: () =>
     load<typeof import("./kubernetes/identity")>("./kubernetes/identity").clusterIdentity,
@@ -62,6 +64,12 @@ export const RESOURCE_TYPES: Loaders<Pick<ResourceType<never, object>, "outputs"
 export const FUNCTIONS: Loaders<PluginFunction<never, object>> = {
   [LOCATE_DEPLOYER]: () => load<typeof import("./aws/locate-deployer")>("./aws/locate-deployer").locateDeployer,
   [PROBE_CLUSTER]: () => load<typeof import("./aws/probe-cluster")>("./aws/probe-cluster").probeCluster,
+  [eksChecks.READ_SECRETS_KEY]: () => load<typeof import("./aws/adoption")>("./aws/adoption").readSecretsKey,
+  [eksChecks.READ_INSIGHTS]: () => load<typeof import("./aws/upgrade-checks")>("./aws/upgrade-checks").readInsights,
+  [eksChecks.LIST_ADDON_VERSIONS]: () =>
+    load<typeof import("./aws/upgrade-checks")>("./aws/upgrade-checks").listAddonVersions,
+  [eksChecks.LIST_FARGATE_PODS]: () =>
+    load<typeof import("./aws/upgrade-checks")>("./aws/upgrade-checks").listFargatePods,
   [DECLARE]: () => load<typeof import("./erasing/gate")>("./erasing/gate").noteDeclaration,
   [FETCH_CHART]: () => load<typeof import("./charts/fetch")>("./charts/fetch").fetchChart,
   [kubernetes.LOOK_AT_WAIT]: () => load<typeof import("./kubernetes/watch")>("./kubernetes/watch").lookAtWait,
