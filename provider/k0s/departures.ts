@@ -4,6 +4,7 @@ import type { ControlPlane, Sighting } from "./control-plane";
 import { evictController } from "./evict";
 import { KubeNodes } from "./kube-nodes";
 import { Member } from "./member";
+import { whileNoRoll } from "./roll-guard";
 
 /** Those of the old roster whose node, or whose place in etcd, nobody has in the new one. */
 export function departuresFrom(before: readonly K0sRosterEntry[], now: readonly K0sRosterEntry[]): K0sRosterEntry[] {
@@ -32,7 +33,16 @@ export function leavingWithMachine(
 }
 
 /** Drains and evicts members through the controllers that stay. Their machines are deleted later. */
-export async function drainAndEvict(
+export function drainAndEvict(
+  plane: ControlPlane,
+  inputs: K0sMembershipInputs,
+  departing: readonly K0sRosterEntry[],
+): Promise<void> {
+  const addresses = departing.map(({ address }) => address);
+  return whileNoRoll(plane, addresses, () => takeOut(plane, inputs, departing));
+}
+
+async function takeOut(
   plane: ControlPlane,
   inputs: K0sMembershipInputs,
   departing: readonly K0sRosterEntry[],

@@ -3,6 +3,7 @@ import { isIpv6 } from "../../core/addresses";
 import { UserError } from "../../core/errors";
 import { renderK0sConfig } from "../../core/k0s/config";
 import { cgroupRefusal } from "../../core/k0s/fitness";
+import { ROLL_RECORD } from "../../core/k0s/roll";
 import { forArchitecture } from "../../core/k0s/release";
 import {
   FIND_BINARY,
@@ -167,5 +168,5 @@ export async function syncBundle(
 /** Erases k0s, its data and our files, and brings back the files that ours replaced. */
 export async function uninstall(member: Member): Promise<void> {
   await resetK0s(member, clear(member.context, [k0sDataOf(member, member.owner.cluster)]));
-  await member.run(script(REMOVE_FILES, K0S_CONFIG, NEXT_CONFIG, K0S_TOKEN, K0S_MARK));
+  await member.run(script(REMOVE_FILES, K0S_CONFIG, NEXT_CONFIG, K0S_TOKEN, ROLL_RECORD, K0S_MARK));
 }

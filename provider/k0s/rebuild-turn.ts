@@ -15,6 +15,7 @@ import { evictController } from "./evict";
 import { Join } from "./join";
 import { KubeNodes } from "./kube-nodes";
 import { Member } from "./member";
+import { whileNoRoll } from "./roll-guard";
 import type { Survey } from "./survey";
 
 const CONTROLLER_SECONDS = 60;
@@ -37,7 +38,10 @@ export async function takeRebuildTurn(
   await plane.startStoppedControllers(controllers);
   await awaitController(plane, leaving.machine);
   await rejoinEarlierMembers(plane, turn);
+  await whileNoRoll(plane, [leaving.address], () => takeOutOfService(plane, turn, leaving));
+}
 
+async function takeOutOfService(plane: ControlPlane, turn: K0sRebuildTurn, leaving: K0sMember): Promise<void> {
   const etcd = turn.role === "controller" ? await plane.etcdMembers() : [];
   const inEtcd = etcd.some(({ address }) => address === leaving.address);
   if (inEtcd) await plane.awaitPeers(leaving.machine, quorumOf(etcd.length));

@@ -18,6 +18,7 @@ import { Member } from "./member";
 import { planMemberFiles } from "./member-files";
 import { changedPaths } from "./placed-files";
 import { rebootInto, Restart, returnToService } from "./restart";
+import { whileNoRoll } from "./roll-guard";
 import type { K0sMark, Survey } from "./survey";
 
 type Key = keyof K0sRolloutInputs;
@@ -134,8 +135,11 @@ function converge(
       needsRestart(inputs, seen, mark) ||
       (await outdatedFiles(member, inputs, seen)).length > 0
     ) {
-      mark = await new Restart(member, plane, inputs, mark).run(seen, reboot, (installedVersion) =>
-        attempt.checkpoint((outputs = { ...outputs, installedVersion })),
+      const restart = new Restart(member, plane, inputs, mark);
+      mark = await whileNoRoll(plane, [inputs.address], () =>
+        restart.run(seen, reboot, (installedVersion) =>
+          attempt.checkpoint((outputs = { ...outputs, installedVersion })),
+        ),
       );
       if (inputs.role === "controller") outputs = { ...outputs, renewOn: renewalDate(await member.survey()) };
     } else {
@@ -157,8 +161,12 @@ function needsNothingAfterJoin({ workloads, labels, taints }: K0sRolloutInputs, 
 /** Drains a member before its machine goes off, unless the whole cluster is going with it. */
 async function powerOff(member: Member, plane: ControlPlane, inputs: K0sRolloutInputs): Promise<void> {
   const seen = await member.survey().catch(() => undefined);
-  if (seen?.mark && member.owns(seen) && inputs.controllers.some(({ running }) => running)) {
-    await new Restart(member, plane, inputs, seen.mark).checkPeersAndDrain(seen);
+  if (!seen?.mark || !member.owns(seen) || !inputs.controllers.some(({ running }) => running)) {
+    return rebootInto(member, inputs);
   }
-  await rebootInto(member, inputs);
+  const restart = new Restart(member, plane, inputs, seen.mark);
+  await whileNoRoll(plane, [inputs.address], async () => {
+    await restart.checkPeersAndDrain(seen);
+    await rebootInto(member, inputs);
+  });
 }
