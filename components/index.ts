@@ -16,6 +16,8 @@ export { KvmImage, type KvmImageArgs } from "./kvm/image";
 export { KvmMachine, type KvmMachineArgs, type KvmNicArgs } from "./kvm/machine";
 export { KvmNetwork, type KvmNetworkArgs } from "./kvm/network";
 export type { DataDiskArgs, MachineArgs } from "./machine-args";
+export { withOverrides } from "./overrides";
+export type { Override } from "../core/overrides";
 export type { RunStep } from "./run-steps";
 export type { StaticRoute } from "../core/resources/machine";
 export type { PoolSource } from "../core/resources/pools";

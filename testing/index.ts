@@ -1,6 +1,7 @@
 /** `keelson/testing`: runs your program against mocks, with no engine, host or network. */
 import { type Overrides, recordingMonitor, type Registered } from "./monitor";
 import { runInRuntime, type RuntimeOptions } from "./runtime";
+import { Transforms } from "./transforms";
 
 export type { Registered };
 export type MockOptions = Overrides & RuntimeOptions;
@@ -21,7 +22,9 @@ export interface MockedRun {
 export async function runProgram(program: () => unknown, options: MockOptions = {}): Promise<MockedRun> {
   const resources: Registered[] = [];
   const warnings: string[] = [];
-  const outputs = await runInRuntime(program, recordingMonitor(resources, options), warnings, options);
+  const transforms = new Transforms();
+  const monitor = recordingMonitor(resources, options, transforms);
+  const outputs = await runInRuntime(program, monitor, transforms, warnings, options);
 
   const all = (type: string): Registered[] => resources.filter((resource) => resource.type === type);
   const one = (type: string, name?: string): Registered => {

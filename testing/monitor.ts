@@ -1,9 +1,11 @@
+import type { ResourceTransform } from "@pulumi/pulumi";
 import type { RegisterResourceRequest, RegisterResourceResponse } from "@pulumi/pulumi/proto/resource_pb";
 import { MockMonitor } from "@pulumi/pulumi/runtime/mocks";
 import { specialSigKey } from "@pulumi/pulumi/runtime/rpc";
 import { isRecord, mapValues, own } from "../core/objects";
 import { anyAwsOutputs, AWS_ANSWERS, AWS_OUTPUTS } from "./aws";
 import { PLUGIN_ANSWERS, PLUGIN_OUTPUTS } from "./plugin";
+import type { Transforms } from "./transforms";
 import type { MockedResource, Values } from "./types";
 
 const OUTPUTS = { ...PLUGIN_OUTPUTS, ...AWS_OUTPUTS };
@@ -21,6 +23,8 @@ export interface Registered extends MockedResource {
   readonly protect: boolean;
   readonly deleteBeforeReplace: boolean;
   readonly ignoreChanges: readonly string[];
+  /** Its option `transforms`. An engine would run these, and the mocks do not. */
+  readonly transforms: readonly ResourceTransform[];
   /** All that the engine would have been sent. */
   readonly request: RegisterResourceRequest;
 }
@@ -33,7 +37,7 @@ export interface Overrides {
 }
 
 /** Stands in for the engine, and adds what the program declares to `resources`. */
-export function recordingMonitor(resources: Registered[], overrides: Overrides): MockMonitor {
+export function recordingMonitor(resources: Registered[], overrides: Overrides, transforms: Transforms): MockMonitor {
   const monitor = new MockMonitor({
     newResource({ type, name, inputs }) {
       const resource = { type, name, inputs: withoutSecrets(inputs) as Values };
@@ -50,7 +54,7 @@ export function recordingMonitor(resources: Registered[], overrides: Overrides):
   const register = monitor.registerResource.bind(monitor);
   monitor.registerResource = (request: RegisterResourceRequest, reply): Promise<void> =>
     register(request, (error: unknown, response?: RegisterResourceResponse) => {
-      resources.push(registered(request, response?.getUrn() ?? ""));
+      resources.push(registered(request, response?.getUrn() ?? "", transforms));
       reply(error, response);
     });
   Reflect.set(monitor, "newUrn", urnOf);
@@ -63,7 +67,7 @@ function urnOf(parent: string, type: string, name: string): string {
   return `urn:pulumi:dev::keelson::${above && above !== "pulumi:pulumi:Stack" ? `${above}$` : ""}${type}::${name}`;
 }
 
-function registered(request: RegisterResourceRequest, urn: string): Registered {
+function registered(request: RegisterResourceRequest, urn: string, transforms: Transforms): Registered {
   const raw = request.getObject()?.toJavaScript() ?? {};
   return {
     urn,
@@ -78,6 +82,7 @@ function registered(request: RegisterResourceRequest, urn: string): Registered {
     protect: request.getProtect() === true,
     deleteBeforeReplace: request.getDeletebeforereplace(),
     ignoreChanges: request.getIgnorechangesList(),
+    transforms: transforms.of(request.getTransformsList()),
     request,
   };
 }

@@ -11,7 +11,7 @@ const SETTLE_MS = 50;
 /** The SDK has these, and leaves them out of its types. */
 const { waitForRPCs } = settings as unknown as { waitForRPCs(): Promise<void> };
 const { getStore, withLocalStorage } = state as unknown as {
-  getStore(): { settings: object };
+  getStore(): { settings: object; supportsTransforms: boolean; callbacks?: object };
   withLocalStorage<Result>(run: () => Promise<Result>): Promise<Result>;
 };
 
@@ -26,6 +26,7 @@ export interface RuntimeOptions {
 export function runInRuntime(
   program: () => unknown,
   monitor: MockMonitor,
+  callbacks: object,
   warnings: string[],
   { preview = false, config = {} }: RuntimeOptions,
 ): Promise<unknown> {
@@ -39,6 +40,7 @@ export function runInRuntime(
       monitor,
       engine: { log, setRootResource: (_: unknown, done: () => void) => done() },
     });
+    Object.assign(getStore(), { supportsTransforms: true, callbacks });
     pulumi.runtime.setAllConfig(config);
     let returned: unknown;
     await failingOnRejections(async (fail) => {

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { matchKind } from "../../core/names";
+import { required } from "../../core/objects";
 import { type HttpOptions, probe } from "../../provider/http";
 import { findProgram } from "../../provider/local/find-program";
 import type { Stack } from "../../stack/model";
@@ -24,7 +25,7 @@ export function pulumiChecks(examination: Examination): Check[] {
   return [
     { subject: SUBJECT, name: "command", fix, stops: "none", run: version },
     ownPlugin(stack),
-    ...pluginsOf(stack).flatMap((name) => pluginChecks(name, examination)),
+    ...pluginsOf(stack).flatMap((plugin) => pluginChecks(plugin, examination)),
   ];
 }
 
@@ -48,7 +49,35 @@ function ownPlugin({ root }: Stack): Check {
   return { subject: SUBJECT, name: "keelson plugin", fix, run };
 }
 
-function pluginsOf(stack: Stack): string[] {
+interface Plugin {
+  readonly name: string;
+  readonly version: string;
+  /** The check's name. */
+  readonly label: string;
+}
+
+function manifestOf(sdk: string): { version: string; dependencies: Record<string, string> } {
+  return JSON.parse(readFileSync(require.resolve(`@pulumi/${sdk}/package.json`), "utf8")) as ReturnType<
+    typeof manifestOf
+  >;
+}
+
+function pluginsOf(stack: Stack): Plugin[] {
+  const names = sdksOf(stack);
+  const own = names.map((name) => ({ name, version: manifestOf(name).version, label: `${name} plugin` }));
+  if (!names.includes("eks")) return own;
+  // The eks plugin is built with the oldest versions that its SDK allows, and asks the engine for exactly those.
+  const { dependencies } = manifestOf("eks");
+  const ofEks = ["aws", "kubernetes"]
+    .map((name) => {
+      const version = required(dependencies, `@pulumi/${name}`).replace(/^\D+/, "");
+      return { name, version, label: `${name} plugin for eks` };
+    })
+    .filter(({ name, version }) => !own.some((plugin) => plugin.name === name && plugin.version === version));
+  return [...own, ...ofEks];
+}
+
+function sdksOf(stack: Stack): string[] {
   const ofClusters = Object.values(stack.clusters).flatMap((cluster) =>
     matchKind(cluster, { k0s: () => [], eks: () => ["aws", "eks"], existing: ({ eks }) => (eks ? ["aws"] : []) }),
   );
@@ -60,12 +89,10 @@ function pluginsOf(stack: Stack): string[] {
 }
 
 /** Looks where Pulumi does, and else asks whether it could download the plugin. */
-function pluginChecks(name: string, examination: Examination): Check[] {
-  const manifest = readFileSync(require.resolve(`@pulumi/${name}/package.json`), "utf8");
-  const { version } = JSON.parse(manifest) as { version: string };
+function pluginChecks({ name, version, label }: Plugin, examination: Examination): Check[] {
   const fix = `Run: pulumi plugin install resource ${name} ${version}, with --server for a mirror or --file.`;
   // Pulumi has a second place to download from, and says itself when both fail.
-  const check = { subject: SUBJECT, name: `${name} plugin`, fix, stops: "none" as const };
+  const check = { subject: SUBJECT, name: label, fix, stops: "none" as const };
   const program = `pulumi-resource-${name}`;
   const folders = [
     declaredFolder(examination.stack.root, name),

@@ -1,3 +1,4 @@
+import { BUILT_IN_POOLS } from "../../core/eks/auto-mode";
 import { planSubnets } from "../../core/eks/subnets";
 import type { NamedEks } from "../../stack/eks/resolve";
 import { type Card, linesOf, type Panel, type Part } from "./diagram";
@@ -53,5 +54,11 @@ function computeCards({ key, spec }: NamedEks): Card[] {
     tag: "Fargate",
     lines: linesOf(`namespaces ${namespaces.join(", ")}`),
   }));
-  return [...groups, ...profiles];
+  const pools = (spec.autoMode ? (spec.autoMode.nodePools ?? BUILT_IN_POOLS) : []).map((title) => ({
+    id: `auto ${key} ${title}`,
+    title,
+    tag: "Auto Mode",
+    lines: linesOf("nodes as pods need them"),
+  }));
+  return [...groups, ...profiles, ...pools];
 }

@@ -1,8 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import { CORE_ADDONS, type CoreAddonName } from "../../core/eks/core-addons";
+import { type CoreAddonName, factsOf } from "../../core/eks/core-addons";
 import { type AwsLogin, eksKubeconfig } from "../../core/eks/kubeconfig";
 import { checkCapacity } from "../../core/eks/rules/compute";
 import type { ComputeSpec } from "../../core/eks/types";
+import type { IdentityMode } from "../../core/eks/workloads/service-accounts";
 import { mapValues } from "../../core/objects";
 import type { EksFacts } from "../contracts";
 import { isPlain, type Plain, resolved } from "../resource";
@@ -24,8 +25,10 @@ export interface EksClusterArgs extends EksControlPlaneArgs {
   readonly grants?: Plain<readonly PrincipalGrant[]>;
   /** Managed node groups. One that is taken out is drained and deleted. @default {} */
   readonly nodeGroups?: Plain<Readonly<Record<string, NodeGroupSettings>>>;
-  /** From `coreAddonsFor`. One that is taken out is uninstalled. */
+  /** Those of `coreAddonsFor`, and any more. One that is taken out is uninstalled. */
   readonly coreAddons: Plain<{ readonly [Name in CoreAddonName]?: CoreAddonArgs }>;
+  /** How the roles of core add-ons get credentials. A change rewrites their trust policies. @default irsa */
+  readonly identityMode?: Plain<IdentityMode>;
   /** Other sources of compute or access, such as `EksFargate` and `EksSso`. One that is taken out is deleted. @default [] */
   readonly extensions?: Plain<readonly EksExtension[]>;
 }
@@ -54,8 +57,10 @@ export class EksCluster extends pulumi.ComponentResource {
     const networking = this.declareCoreAddons("beforeNodes", []);
     const nodeGroups = this.declareNodeGroups([...networking, ...(args.vpc.egress ?? [])]);
     const extensions = (args.extensions ?? []).map((extend) => extend(controlPlane, child));
-    const services = this.declareCoreAddons("afterNodes", [...nodeGroups, ...extensions]);
-    this.ready = [controlPlane, grants, ...networking, ...nodeGroups, ...extensions, ...services];
+    // Auto Mode's nodes come and go with the pods, and need the way out for as long.
+    const egress = args.autoMode ? (args.vpc.egress ?? []) : [];
+    const services = this.declareCoreAddons("afterNodes", [...nodeGroups, ...extensions, ...egress]);
+    this.ready = [controlPlane, grants, ...networking, ...nodeGroups, ...extensions, ...egress, ...services];
     this.compute = computeOf(args, extensions);
     const { compute } = this;
     if (compute) enforceOn(`cluster ${name}`, {}, (_, report) => checkCapacity(compute, report));
@@ -65,12 +70,15 @@ export class EksCluster extends pulumi.ComponentResource {
 
   private declareCoreAddons(stage: "beforeNodes" | "afterNodes", after: pulumi.Resource[]): pulumi.Resource[] {
     const { name, controlPlane } = this;
-    return (Object.keys(this.args.coreAddons) as CoreAddonName[])
-      .filter((addon) => CORE_ADDONS[addon].beforeNodes === (stage === "beforeNodes"))
-      .map((addon) => {
-        const args = { ...this.args.coreAddons[addon], controlPlane, addon, after };
-        return new EksCoreAddon(`${name}-${addon}`, args, { parent: this });
-      });
+    const { coreAddons, identityMode } = this.args;
+    const declared = new Map<CoreAddonName, pulumi.Resource>();
+    const ofStage = Object.keys(coreAddons).filter((addon) => !factsOf(addon).beforeNodes === (stage === "afterNodes"));
+    for (const addon of ofStage.toSorted((a, b) => Number("after" in factsOf(a)) - Number("after" in factsOf(b)))) {
+      const needed = (factsOf(addon).after ?? []).flatMap((other) => declared.get(other) ?? []);
+      const args = { ...coreAddons[addon], controlPlane, addon, identityMode, after: [...after, ...needed] };
+      declared.set(addon, new EksCoreAddon(`${name}-${addon}`, args, { parent: this }));
+    }
+    return [...declared.values()];
   }
 
   private declareNodeGroups(after: pulumi.Resource[]): pulumi.Resource[] {
@@ -105,7 +113,7 @@ export class EksCluster extends pulumi.ComponentResource {
 
 /** A group whose size is an Output counts as one node. */
 function computeOf(
-  { nodeGroups = {} }: EksClusterArgs,
+  { nodeGroups = {}, autoMode }: EksClusterArgs,
   extensions: readonly pulumi.Resource[],
 ): ComputeSpec | undefined {
   if (!extensions.every((extension) => extension instanceof EksFargate || extension instanceof EksSso))
@@ -116,6 +124,7 @@ function computeOf(
       desired: isPlain<number>(desired) ? desired : 1,
       taints,
     })),
+    autoMode,
     fargate: fargate && { profiles: fargate.profiles },
     identities: {},
     identityMode: "irsa",

@@ -7,25 +7,30 @@ import { Key } from "@pulumi/aws/kms";
 import { Cluster, type ClusterArgs } from "@pulumi/eks/cluster";
 import * as pulumi from "@pulumi/pulumi";
 import { awsPolicyArn } from "../../core/eks/arns";
+import { AUTO_MODE_POLICIES, type AutoModeSettings } from "../../core/eks/auto-mode";
 import { controlPlaneTrust, policyDocument, STS_AUDIENCE } from "../../core/eks/iam";
 import type { AwsLogin } from "../../core/eks/kubeconfig";
+import { controlPlaneLogGroup } from "../../core/eks/names";
 import { secretsEncryptionPermissions } from "../../core/eks/permissions/services";
 import { checkControlPlaneValues, checkNameLength } from "../../core/eks/rules/cluster";
 import { checkRanges, checkSubnetCount, type Ranges } from "../../core/eks/rules/network";
 import type { EksFacts } from "../contracts";
 import { type Plain, whenKnown } from "../resource";
+import { autoModeTransforms, declareAutoMode } from "./auto-mode";
+import type { ControlPlaneFindings } from "./control-plane-survey";
 import type { EksVpc } from "./network";
 import { enforceOn, listOf } from "./outputs";
 import { declareRole, type GrantedRole } from "./role";
 import { EksSecurityGroups } from "./security-groups";
 import type { Survey } from "./survey";
+import { declareSweeper } from "./sweeper";
 import type { Tags } from "./types";
 
 export type LogType = "api" | "audit" | "authenticator" | "controllerManager" | "scheduler";
 
 export interface EksControlPlaneArgs {
   /** From `surveyEks`, on every run. Its answers decide which resources exist. */
-  readonly survey: Plain<Survey>;
+  readonly survey: Plain<Survey & ControlPlaneFindings>;
   /** Such as `"1.35"`. The next minor version upgrades the control plane, then the nodes. Any other is refused. */
   readonly version: pulumi.Input<string>;
   /** Another VPC replaces the cluster. */
@@ -35,6 +40,8 @@ export interface EksControlPlaneArgs {
     readonly publicCidrs: readonly pulumi.Input<string>[];
     readonly privateCidrs: Plain<readonly string[]>;
   };
+  /** EKS runs the nodes, volumes and load balancers. Turning it off deletes its nodes and load balancers. @default off */
+  readonly autoMode?: Plain<AutoModeSettings>;
   /** The addresses of Services. A change replaces the cluster. @default chosen by EKS */
   readonly serviceCidr?: pulumi.Input<string>;
   /** The key for Secrets. A change would replace the cluster, so `createEks` refuses it. @default a new key, rotated yearly */
@@ -105,19 +112,15 @@ export class EksControlPlane extends pulumi.ComponentResource {
     const { vpc, endpoint, tags, protect = false, transform = (same) => same } = args;
     const keyArn = pulumi.output(args.kmsKeyArn ?? this.declareKey().arn);
     const role = this.declareRole(keyArn);
-    // Made first: otherwise EKS makes it, with no retention, and it outlives the cluster.
-    const logs = new LogGroup(
-      name,
-      { name: `/aws/eks/${name}/cluster`, retentionInDays: args.logs.retentionDays, tags },
-      { parent: this },
-    );
+    const logs = this.declareLogGroup();
     const clusterArgs: ClusterArgs = {
       ...CONTROL_PLANE_ONLY,
       name,
       version: args.version,
       serviceRole: role.arn.apply(() => role.role),
       vpcId: vpc.vpcId,
-      subnetIds: [...(vpc.controlPlaneSubnetIds ?? vpc.privateSubnetIds)],
+      subnetIds: subnetsOf(args),
+      autoMode: declareAutoMode(this),
       clusterSecurityGroup: this.securityGroups.controlPlane,
       kubernetesServiceIpAddressRange: args.serviceCidr,
       endpointPrivateAccess: true,
@@ -133,7 +136,19 @@ export class EksControlPlane extends pulumi.ComponentResource {
       tags,
       clusterTags: { Name: name, ...args.survey.marks },
     };
-    return new Cluster(name, transform(clusterArgs), { parent: this, protect, dependsOn: [logs, this.securityGroups] });
+    const [dependsOn, transforms] = [[logs, this.securityGroups], autoModeTransforms(this)];
+    return new Cluster(name, transform(clusterArgs), { parent: this, protect, dependsOn, transforms });
+  }
+
+  /** Made before the cluster: otherwise EKS makes it, with no retention. One that EKS left behind is taken over. */
+  private declareLogGroup(): LogGroup {
+    const { logs, tags, survey } = this.args;
+    const name = controlPlaneLogGroup(this.name);
+    return new LogGroup(
+      this.name,
+      { name, retentionInDays: logs.retentionDays, tags },
+      { parent: this, dependsOn: declareSweeper(this), import: survey.leftoverLogs ? name : undefined },
+    );
   }
 
   private declareKey(): Key {
@@ -142,14 +157,23 @@ export class EksControlPlane extends pulumi.ComponentResource {
   }
 
   private declareRole(keyArn: pulumi.Output<string>): GrantedRole {
-    const { survey, permissionsBoundary, tags } = this.args;
+    const { survey, permissionsBoundary, tags, autoMode } = this.args;
+    const policies = ["AmazonEKSClusterPolicy", ...(autoMode ? AUTO_MODE_POLICIES : [])];
     const role = {
       trust: controlPlaneTrust(),
-      policyArns: [awsPolicyArn(survey.account, "AmazonEKSClusterPolicy")],
+      policyArns: policies.map((policy) => awsPolicyArn(survey.account, policy)),
       policies: { secrets: keyArn.apply((arn) => policyDocument(secretsEncryptionPermissions(arn))) },
     };
     return declareRole(`${this.name}-control-plane`, { ...role, permissionsBoundary, tags }, this);
   }
+}
+
+/** EKS never lets their zones change. Auto Mode puts its nodes in them, and so starts with every zone. */
+function subnetsOf({ vpc, survey, autoMode }: EksControlPlaneArgs): ClusterArgs["subnetIds"] {
+  const { privateSubnetIds: all, controlPlaneSubnetIds: chosen } = vpc;
+  if (!chosen) return survey.controlPlaneSubnets ? listOf(survey.controlPlaneSubnets) : [...all];
+  const count = survey.controlPlaneSubnetCount ?? (autoMode ? all.length : 0);
+  return count > chosen.length ? all.slice(0, count) : [...chosen];
 }
 
 function checkArgs(name: string, args: EksControlPlaneArgs): void {

@@ -1,14 +1,16 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import type { AwsLogin } from "../../core/eks/kubeconfig";
 import { checkEksCluster } from "../../core/eks/rules/cluster";
+import { checkAssumedRoles } from "../../core/eks/rules/login";
 import { EksReport } from "../../core/eks/rules/report";
 import { vpcSharers } from "../../core/eks/spec";
 import type { PlannedWorkload } from "../../core/kubernetes/workloads";
 import { lazy } from "../../core/lazy";
 import { type KeyPath, ProgramReport } from "../../core/mistakes";
-import { required, sortedByKey } from "../../core/objects";
+import { isRecord, parseJson, required, sortedByKey } from "../../core/objects";
 import type { Deployment } from "../deployment";
 import { enforce } from "../enforce";
+import { Overrides } from "../overrides";
 import type { Plain } from "../resource";
 import { type DeclaredEks, declareEks } from "./declare";
 import { placeOf, planInstalls, readSettings } from "./read-settings";
@@ -61,20 +63,40 @@ export async function createEksClusters<Name extends string>(
   { deployment, login, provider }: EksDeploymentArgs,
 ): Promise<Record<Name, CreatedEks>> {
   const clusters = planClusters(sortedByKey(settings), deployment);
+  if (!provider && clusters.some(({ spec }) => spec.manageKubernetes)) checkLogin(login);
   const surveyed = await Promise.all(
     clusters.map(async (cluster) => ({ cluster, survey: await surveyCluster(cluster, login, { provider }) })),
   );
   const opts = provider && { providers: [provider] };
+  const overrides = Object.fromEntries(
+    clusters.map(({ key, inputs }) => [key, new Overrides(inputs?.overrides ?? [], [...placeOf(key), "overrides"])]),
+  );
   const created = surveyed.map(({ cluster, survey }) => {
     const { key, workloads } = cluster;
     const { chartMirror, repositories } = required(settings, key);
-    const { afterWorkloads, ...declared } = declareEks(cluster, { deployment, survey, login, clusters, opts });
+    const { afterWorkloads, ...declared } = declareEks(cluster, {
+      deployment,
+      survey,
+      login,
+      clusters,
+      opts,
+      overrides,
+    });
     const args = { cluster: declared.access, deployment, workloads, chartMirror, repositories, checked: true };
     const installed = workloads.length > 0 ? new (kubernetes().ClusterWorkloads)(key, args).resources : {};
     afterWorkloads(installed);
     return [key, { ...declared, installed }];
   });
+  enforce((report) => Overrides.confirm(Object.values(overrides), report));
   return Object.fromEntries(created) as Record<Name, CreatedEks>;
+}
+
+/** Refuses a `login` that repeats a role which the default provider reaches by a chain, or with an external ID. */
+function checkLogin(login: AwsLogin | undefined): void {
+  const roles = parseJson(pulumi.runtime.getConfig("aws:assumeRoles"));
+  const last: unknown = [roles].flat().at(-1);
+  if (login?.roleArn === undefined || !isRecord(last) || last.roleArn !== login.roleArn) return;
+  enforce((report) => checkAssumedRoles(roles, ["aws:assumeRoles"], report));
 }
 
 function planClusters(settings: Readonly<Record<string, EksSettings>>, deployment: Deployment): PlannedCluster[] {

@@ -1,8 +1,10 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { grantsOf } from "../../core/eks/access";
 import type { AwsLogin } from "../../core/eks/kubeconfig";
-import { archOf, coreAddonsOf, eksTraits, hasAddon } from "../../core/eks/spec";
+import { archOf, coreAddonsOf, eksTraits, hasAddon, vpcSharers } from "../../core/eks/spec";
 import { mapValues, own } from "../../core/objects";
 import type { ClusterAccess, EksFacts } from "../contracts";
+import type { Overrides } from "../overrides";
 import { whenKnown, withFormerName } from "../resource";
 import { EksCluster, type EksClusterArgs, type EksExtension } from "./cluster";
 import { EksConnection } from "./connection";
@@ -36,15 +38,24 @@ export interface DeclaredEks {
   afterWorkloads(installed: Readonly<Record<string, readonly pulumi.Resource[]>>): void;
 }
 
+interface DeclareSurroundings extends Surroundings {
+  readonly login?: AwsLogin;
+  /** Those of each cluster, by its key. */
+  readonly overrides?: Readonly<Record<string, Overrides>>;
+}
+
 /** Declares all but the workloads. AWS resources are named after the name in AWS, so a new key does not touch them. */
-export function declareEks(
-  named: ClusterToDeclare,
-  surroundings: Surroundings & { readonly login?: AwsLogin },
-): DeclaredEks {
+export function declareEks(named: ClusterToDeclare, surroundings: DeclareSurroundings): DeclaredEks {
   const { key, awsName: name, vpcName, spec, inputs = spec } = named;
-  const { deployment, survey, login, opts } = surroundings;
-  const vpc = vpcOf(named, surroundings);
-  const zone = zoneOf(named, surroundings);
+  const { deployment, survey, login, clusters, overrides = {} } = surroundings;
+  // What clusters share takes the overrides of them all.
+  const optionsOf = (owners: readonly ClusterToDeclare[]): pulumi.ComponentResourceOptions | undefined =>
+    owners.reduce((all, owner) => own(overrides, owner.key)?.addTo(all) ?? all, surroundings.opts);
+  const domainOf = (cluster: ClusterToDeclare): unknown => cluster.spec.addons["external-dns"]?.domain;
+  const sameDomain = clusters.filter((other) => domainOf(other) === domainOf(named));
+  const vpc = vpcOf(named, { ...surroundings, opts: optionsOf(vpcSharers(clusters, vpcName)) });
+  const zone = zoneOf(named, { ...surroundings, opts: optionsOf(sameDomain) });
+  const opts = optionsOf([named]);
   const cluster = new EksCluster(name, { ...clusterSettings(named), login, survey, vpc }, opts);
   const { controlPlane, facts } = cluster;
   const child = { parent: cluster };
@@ -79,7 +90,11 @@ export function declareEks(
       const before = [...cluster.ready, ...CONTROLLERS.flatMap((workload) => own(installed, workload) ?? [])];
       const kubeconfig = spec.manageKubernetes ? access.kubeconfig : undefined;
       const externalDns = hasAddon(spec, "external-dns");
-      declareTeardown(name, { deployment, kubeconfig, externalDns, before }, { protect: spec.protect });
+      declareTeardown(
+        name,
+        { deployment, kubeconfig, externalDns, before },
+        { protect: spec.protect, transformations: opts?.transformations },
+      );
     },
   };
 }
@@ -105,11 +120,9 @@ function clusterSettings(named: ClusterToDeclare): Omit<EksClusterArgs, "survey"
     extensions,
     tags,
     coreAddons: coreAddonSettings(named),
-    grants: [
-      ...spec.admins.map((principal) => ({ principal, access: "admin" as const })),
-      ...spec.editors.map((grant) => ({ ...grant, access: "edit" as const })),
-      ...spec.viewers.map((grant) => ({ ...grant, access: "view" as const })),
-    ],
+    identityMode: spec.identityMode,
+    autoMode: spec.autoMode,
+    grants: Object.values(grantsOf(spec)).flat(),
     nodeGroups: mapValues(inputs.nodeGroups, ({ disk, desired, ...group }) => ({
       ...group,
       arch: archOf(group.instanceTypes[0] ?? ""),
@@ -121,8 +134,8 @@ function clusterSettings(named: ClusterToDeclare): Omit<EksClusterArgs, "survey"
 
 /** Some configurations hold the tags as JSON, and so must wait for them. */
 function coreAddonSettings({ spec, inputs = spec, tags }: ClusterToDeclare): EksClusterArgs["coreAddons"] {
-  return mapValues(coreAddonsOf(inputs), ({ version }, addon) => ({
-    version,
+  return mapValues(coreAddonsOf(inputs), (settings, addon) => ({
+    ...settings,
     configuration: whenKnown(tags, (known: typeof tags) => own(coreAddonsOf(inputs, known), addon)?.configuration),
   }));
 }

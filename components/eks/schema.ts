@@ -1,12 +1,14 @@
 /** The settings of a cluster, with their defaults. `keelson check` loads this, so it must not load a Pulumi SDK. */
 import * as z from "zod";
-import { CORE_ADDONS, type CoreAddonName } from "../../core/eks/core-addons";
+import { BUILT_IN_POOLS } from "../../core/eks/auto-mode";
 import * as aws from "../../core/eks/fields";
 import { MAX_ZONES } from "../../core/eks/subnets";
 import { flag, integer, matching, parsed, size, text } from "../../core/fields";
 import { parseHostname } from "../../core/names";
 import { instanceTypes, labels, taints } from "../../core/eks/node-fields";
 import { objectName, scalarText } from "../../core/kubernetes/fields";
+import { overridesField } from "../../core/overrides";
+import { access, coreAddons, grants, identities, identityMode } from "./schema-identity";
 import { liveFields } from "./schema-live";
 import { patternFields } from "./schema-patterns";
 
@@ -42,15 +44,6 @@ const endpoint = z.strictObject({
   preflight: flag.default(true).describe("Stop before any change if the deployer would be shut out."),
 });
 
-const grants = z
-  .array(
-    z.preprocess(
-      (grant) => (typeof grant === "string" ? { principal: grant } : grant),
-      z.strictObject({ principal: aws.principalArn, namespaces: z.array(aws.namespacePattern).min(1).optional() }),
-    ),
-  )
-  .default([]);
-
 const nodeGroup = z.strictObject({
   instanceTypes: instanceTypes.max(20).describe("All x86 or all Arm. Give several for Spot."),
   min: integer(0, 450).describe("The fewest nodes."),
@@ -65,28 +58,14 @@ const nodeGroup = z.strictObject({
   taints: taints.default([]).describe("On every node."),
 });
 
-const identityMode = z.enum(["irsa", "pod-identity"]);
-const oneOrMore = z.union([text, z.array(text).min(1)]).optional();
-
-const statement = z.strictObject({
-  Sid: text.optional(),
-  Effect: z.enum(["Allow", "Deny"]).default("Allow"),
-  Action: oneOrMore,
-  NotAction: oneOrMore,
-  Resource: oneOrMore,
-  NotResource: oneOrMore,
-  Condition: z.record(text, z.record(text, z.unknown())).optional(),
+const autoModeOptions = z.strictObject({
+  nodePools: z.array(z.enum(BUILT_IN_POOLS)).min(1).optional().describe("EKS's own node pools. Default: both."),
 });
 
-const identity = z.strictObject({
-  namespace: objectName.describe("Created if it is absent."),
-  serviceAccount: objectName.optional().describe("Default: the identity's name."),
-  policyArns: z.array(aws.policyArn).max(20).default([]).describe("Managed policies."),
-  policies: z.record(objectName, z.array(statement).min(1)).default({}).describe("Name to IAM statements."),
-  mode: identityMode.optional().describe("Default: the cluster's `identityMode`."),
-});
-
-export const identities = z.record(objectName, identity).default({}).describe("IAM roles for service accounts.");
+const autoMode = z.union([
+  flag.transform((on): z.output<typeof autoModeOptions> | undefined => (on ? {} : undefined)),
+  autoModeOptions,
+]);
 
 const logs = z.strictObject({
   types: z
@@ -94,17 +73,6 @@ const logs = z.strictObject({
     .default(["api", "audit", "authenticator"])
     .describe("The control plane's logs to keep."),
   retentionDays: z.literal(RETENTIONS).default(90).describe("For every log group of the cluster."),
-});
-
-const coreAddon = z.strictObject({
-  version: matching(
-    /^v\d+\.\d+\.\d+-eksbuild\.\d+$/,
-    "not an add-on's version",
-    "Write one such as v1.19.2-eksbuild.1.",
-  )
-    .optional()
-    .describe("Default: EKS's default when the cluster's version last changed."),
-  configuration: z.record(z.string(), z.unknown()).optional().describe("Merged over Keelson's."),
 });
 
 const TAG_FIX = "letters, digits, spaces and _ . : / = + - @";
@@ -127,13 +95,12 @@ export const eksFields = {
   admins: z.array(aws.principalArn).default([]).describe("Roles and users with every right, besides the creator."),
   editors: grants.describe("ARNs, or `{ principal, namespaces }`, that may change workloads."),
   viewers: grants.describe("ARNs, or `{ principal, namespaces }`, that may read them."),
+  access: access.optional().describe("Access entries with Kubernetes groups, or with any access policy."),
+  autoMode: autoMode.optional().describe("EKS runs the nodes, volumes and load balancers, in place of `nodeGroups`."),
   nodeGroups: z.record(objectName, nodeGroup).default({}).describe("Managed node groups."),
   identities,
   identityMode: identityMode.default("irsa").describe("How identities, and those of add-ons, get credentials."),
-  coreAddons: z
-    .partialRecord(z.enum(Object.keys(CORE_ADDONS) as CoreAddonName[]), coreAddon)
-    .default({})
-    .describe("Settings of the add-ons that EKS installs."),
+  coreAddons: coreAddons.default({}).describe("Add-ons that EKS installs: more of them, or settings of Keelson's."),
   logs: logs.prefault({}).describe("CloudWatch logs."),
   kmsKeyArn: aws.kmsKeyArn.optional().describe("The key for Secrets. Default: a new one."),
   permissionsBoundary: aws.policyArn.optional().describe("Set on every role."),
@@ -144,11 +111,12 @@ export const eksFields = {
   ...patternFields,
 };
 
-/** The fields of every kind of cluster are the stack file's. A program has these two of them. */
+/** The fields of every kind of cluster are the stack file's. A program has these three of them. */
 export const eksSettingsSchema = z.strictObject({
   ...eksFields,
   protect: flag.default(false),
   renamedFrom: hostname.optional(),
+  overrides: overridesField,
 });
 
 export type ParsedSettings = z.output<typeof eksSettingsSchema>;

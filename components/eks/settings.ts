@@ -1,9 +1,11 @@
 /** What `createEks` takes: the keys of a stack file's cluster, with the same defaults. */
 import type * as pulumi from "@pulumi/pulumi";
+import type { AccessSpec } from "../../core/eks/access";
 import type { LiveSettings } from "../../core/eks/adoption/settings";
-import type { CoreAddonName } from "../../core/eks/core-addons";
+import type { AutoModeSettings } from "../../core/eks/auto-mode";
 import type { IdentityMode } from "../../core/eks/workloads/service-accounts";
 import type { RepositorySettings } from "../../core/kubernetes/charts";
+import type { Override } from "../../core/overrides";
 import type { InputsOf, Plain } from "../resource";
 import type { WorkloadRequests } from "../workload-args";
 import type { EksControlPlaneArgs, LogType } from "./control-plane";
@@ -36,20 +38,26 @@ export interface EksSettings
   readonly editors?: Plain<Grants>;
   /** Those who may read workloads. Each has an access entry. @default [] */
   readonly viewers?: Plain<Grants>;
+  /** Access entries with Kubernetes groups, or with any access policy. One that is taken out ends that access. @default [] */
+  readonly access?: Plain<readonly AccessSpec[]>;
+  /** EKS runs the nodes, volumes and load balancers, in place of `nodeGroups`. Turning it on or off replaces every node. @default false */
+  readonly autoMode?: Plain<boolean | AutoModeSettings>;
   /** Managed node groups. One that is taken out is drained and deleted. @default {} */
   readonly nodeGroups?: Plain<Named<ManagedNodesSettings>>;
   /** IAM roles with their service accounts. One that is taken out is deleted. @default {} */
   readonly identities?: Plain<Named<IdentitySettings>>;
   /** How identities, and those of add-ons, get credentials. A change rewrites their trust policies. @default irsa */
   readonly identityMode?: Plain<IdentityMode>;
-  /** Settings of the add-ons that EKS installs, merged over Keelson's. A change updates the add-on. @default {} */
-  readonly coreAddons?: { readonly [Name in CoreAddonName]?: CoreAddonArgs };
+  /** Add-ons that EKS installs: any more, or settings merged over Keelson's. A change updates the add-on. @default {} */
+  readonly coreAddons?: Named<CoreAddonArgs>;
   /** CloudWatch logs. A change is made in place. @default api, audit and authenticator, for 90 days */
   readonly logs?: { readonly types?: readonly pulumi.Input<LogType>[]; readonly retentionDays?: pulumi.Input<number> };
   /** Makes `gp3`, encrypted, the default StorageClass. False deletes the class, and keeps its volumes. @default true */
   readonly defaultStorageClass?: Plain<boolean>;
   /** False declares AWS resources only, and so uninstalls whatever was installed. @default true */
   readonly manageKubernetes?: Plain<boolean>;
+  /** Sets any property of the cluster's resources. Each costs what its change to them does. @default [] */
+  readonly overrides?: readonly Override[];
   /** One repository that holds every chart, for a closed network. A change upgrades nothing. @default each chart's own */
   readonly chartMirror?: pulumi.Input<string>;
   /** Credentials, CAs and mirrors for chart repositories. A change upgrades nothing. @default [] */

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { CoreAddonSettings } from "../../core/eks/core-addons";
+import type { CoreAddonRole, CoreAddonSettings } from "../../core/eks/core-addons";
 import type { NamedEks } from "../../core/eks/spec";
 import type { EksSpec } from "../../core/eks/types";
 import type { ParsedSettings } from "./schema";
@@ -13,7 +13,7 @@ export interface Taint {
   readonly effect: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
 }
 
-export interface CoreAddonArgs {
+export interface CoreAddonArgs extends CoreAddonRole {
   /** A change upgrades the add-on. @default EKS's default when the cluster's version last changed */
   readonly version?: pulumi.Input<string>;
   /** As `aws eks describe-addon-configuration` describes it. A change restarts its pods. @default none */

@@ -30,6 +30,8 @@ export interface WorkloadIdentityArgs extends Pick<RoleArgs, "policyArns" | "pol
 export class WorkloadIdentity extends pulumi.ComponentResource implements contracts.WorkloadIdentity {
   /** Whatever uses it waits until pods can assume the role and use its permissions. */
   readonly roleArn: pulumi.Output<string>;
+  /** For attaching more policies. */
+  readonly roleName: pulumi.Output<string>;
   readonly namespace: string;
   readonly serviceAccount: string;
   readonly ready: readonly pulumi.Resource[] = [this];
@@ -44,6 +46,7 @@ export class WorkloadIdentity extends pulumi.ComponentResource implements contra
     const association = { clusterName: cluster.name, namespace, serviceAccount, roleArn: role.arn, tags };
     const associations = mode === "irsa" ? [] : [new PodIdentityAssociation(name, association, { parent: this })];
     this.roleArn = after(associations, role.arn);
+    this.roleName = role.role.name;
     this.namespace = namespace;
     this.serviceAccount = serviceAccount;
     if (access) {

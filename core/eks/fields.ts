@@ -46,3 +46,27 @@ export const namespacePattern = matching(
   "not a namespace or a pattern of namespaces",
   "Use lower-case letters, digits, dashes and the wildcard *.",
 );
+
+export const accessPolicy = matching(
+  /^(arn:aws[a-z-]*:eks::aws:cluster-access-policy\/)?A(mazon|WS)\w+$/,
+  "not an EKS access policy",
+  "Write a name such as AmazonEKSAdminViewPolicy, or its ARN. `aws eks list-access-policies` lists them.",
+);
+
+export const kubernetesGroup = matching(
+  /^(?!system:)\S(.*\S)?$/,
+  "not a group that EKS takes",
+  "Use a name that does not start with system:. For every right, list the principal in `admins`.",
+);
+
+export const kubernetesUser = matching(
+  /^(?!(system|eks|aws|amazon|iam):)\S(.*\S)?$/,
+  "not a username that EKS takes",
+  "Use a name that does not start with system:, eks:, aws:, amazon: or iam:.",
+);
+
+export const coreAddonName = matching(
+  /^[A-Za-z0-9][\w-]{0,99}$/,
+  "not the name of an EKS add-on",
+  "Write one such as aws-efs-csi-driver. `aws eks describe-addon-versions` lists them.",
+);

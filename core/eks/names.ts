@@ -26,6 +26,10 @@ export const VPC_TAG = "keelson:vpc";
 /** Marks the NodePools that are in the stack, as against those that someone else added. */
 export const KEELSON_POOL_LABEL = "keelson/managed";
 
+export function controlPlaneLogGroup(clusterName: string): string {
+  return `/aws/eks/${clusterName}/cluster`;
+}
+
 export function fargateLogGroup(clusterName: string): string {
   return `/aws/eks/${clusterName}/fargate`;
 }
@@ -37,6 +41,11 @@ export function containerLogGroup(clusterName: string): string {
 /** The role of the identity that a user names. The infix keeps it apart from Keelson's own roles. */
 export function identityName(clusterName: string, identity: string): string {
   return `${clusterName}-id-${identity}`;
+}
+
+/** A name that IAM will take for a role. One that fits stays as it is. */
+export function shortenedName(name: string): string {
+  return name.length > MAX_AUTO_NAME ? `${name.slice(0, MAX_AUTO_NAME - 7)}-${digestOf(name).slice(0, 6)}` : name;
 }
 
 export function nodeGroupName(clusterName: string, group: string): string {

@@ -1,7 +1,7 @@
 import type { ClusterTraits } from "../kubernetes/traits";
 import { mergeValues } from "../kubernetes/values";
-import { mapValues } from "../objects";
-import { type CoreAddonName, type CoreAddons, coreAddonsFor } from "./core-addons";
+import { mapValues, own } from "../objects";
+import { type CoreAddons, coreAddonsFor } from "./core-addons";
 import type { FixedSettings } from "./fixed-settings";
 import type { ServiceAccountName } from "./iam";
 import type { ComputeSpec, EksSpec, IdentitySpec, NodeGroupSpec, VpcSpec } from "./types";
@@ -83,12 +83,13 @@ export function coreAddonsOf(spec: EksSpec, tags: Tags = {}): CoreAddons {
   const needed = coreAddonsFor({
     nodeGroups: hasNodeGroups(spec),
     instances: !isFargateOnly(spec),
+    autoMode: spec.autoMode !== undefined,
     podIdentity: usesPodIdentity(spec),
     networkPolicy: spec.networkPolicy !== undefined,
     tags,
   });
-  return mapValues(needed, (settings, addon) =>
-    mergeValues({ ...settings }, { ...spec.coreAddons[addon as CoreAddonName] }),
+  return mapValues({ ...needed, ...spec.coreAddons }, (_, addon) =>
+    mergeValues({ ...own(needed, addon) }, { ...own(spec.coreAddons, addon) }),
   );
 }
 

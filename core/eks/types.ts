@@ -1,7 +1,9 @@
 /** What rules and plans read of an EKS cluster's settings, once these have their defaults. */
 import type { ChartAccess } from "../kubernetes/charts";
 import type { GitOps } from "../kubernetes/gitops-settings";
+import type { AccessSpec } from "./access";
 import type { LiveSettings } from "./adoption/settings";
+import type { AutoModeSettings } from "./auto-mode";
 import type { CoreAddons } from "./core-addons";
 import type { EndpointAccess } from "./preflight";
 import type { IdentityMode } from "./workloads/service-accounts";
@@ -50,6 +52,7 @@ export interface AddonUse {
 /** What decides where a pod can run. */
 export interface ComputeSpec {
   readonly nodeGroups: Named<NodeGroupSpec>;
+  readonly autoMode?: AutoModeSettings;
   readonly fargate?: { readonly profiles: Named<{ readonly namespaces: readonly string[]; readonly labels?: object }> };
   readonly identities: Named<IdentitySpec>;
   readonly identityMode: IdentityMode;
@@ -67,6 +70,7 @@ export interface EksSpec extends ComputeSpec, ChartAccess, LiveSettings {
   readonly admins: readonly string[];
   readonly editors: readonly { readonly principal: string }[];
   readonly viewers: readonly { readonly principal: string }[];
+  readonly access?: readonly AccessSpec[];
   readonly nodeGroups: Named<NodeGroupSpec & { /** In MiB. */ readonly disk: number }>;
   readonly coreAddons: CoreAddons;
   readonly tags: Named<string>;

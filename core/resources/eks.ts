@@ -23,3 +23,18 @@ export interface TeardownInputs {
   /** ExternalDNS runs there, and needs a moment to withdraw the records of deleted load balancers. */
   readonly externalDns: boolean;
 }
+
+/** Does nothing until it is deleted, which is after its cluster and before the nodes' security group. */
+export const SWEEPER = "keelson:eks:Sweeper";
+
+export interface SweeperInputs {
+  readonly cluster: string;
+  readonly region: string;
+  readonly accountId: string;
+  readonly profile?: string;
+  readonly roleArn?: string;
+  /** The nodes' security group, which their pods' interfaces wear too. */
+  readonly securityGroupId: string;
+  /** Where the nodes run. */
+  readonly subnetIds: readonly string[];
+}

@@ -44,7 +44,8 @@ export const releaseApplications: Sweep = async (client) => {
 
 /** Each of these keeps a finalizer until its load balancer is gone from AWS. */
 export const deleteLoadBalancers: Sweep = async (client) => {
-  const heldForAws = ({ metadata }: Listed): boolean => /\.k8s\.aws\//.test(metadata.finalizers?.join() ?? "");
+  const heldForAws = ({ metadata }: Listed): boolean =>
+    /\.(k8s\.aws|eks\.amazonaws\.com)\//.test(metadata.finalizers?.join() ?? "");
   return [
     ...(await remove(client, kind("/apis/networking.k8s.io/v1", "ingresses"), heldForAws)),
     ...(await remove(client, kind("/apis/gateway.networking.k8s.io/v1", "gateways"), heldForAws)),
@@ -52,9 +53,13 @@ export const deleteLoadBalancers: Sweep = async (client) => {
   ];
 };
 
-/** The stack's own pools go later, after the add-ons that run on them. */
+/** The stack's own pools go later, after the add-ons that run on them, and those of Auto Mode go with the cluster. */
 export const deleteOtherNodePools: Sweep = (client) =>
-  remove(client, kind("/apis/karpenter.sh/v1", "nodepools"), ({ metadata }) => !metadata.labels?.[KEELSON_POOL_LABEL]);
+  remove(
+    client,
+    kind("/apis/karpenter.sh/v1", "nodepools"),
+    ({ metadata: { labels } }) => !labels?.[KEELSON_POOL_LABEL] && labels?.["app.kubernetes.io/managed-by"] !== "eks",
+  );
 
 async function remove(client: KubernetesClient, objects: Kind, chosen: (object: Listed) => boolean): Promise<string[]> {
   const found = (await list(client, objects)).filter(chosen);

@@ -67,10 +67,18 @@ export async function pinChart(
 }
 
 /** Asks a chart's repository, or its mirror, where the archive is. */
-export function locateChart(chart: RemoteChart, access: ChartAccess, http: HttpOptions = {}): Promise<Located> {
+export async function locateChart(chart: RemoteChart, access: ChartAccess, http: HttpOptions = {}): Promise<Located> {
   const repository = repositoryFor(chart, access);
-  const locate = repository.url.startsWith("oci://") ? locateInRegistry : locateInRepository;
-  return locate(chart, repository, { ...http, ca: repository.ca });
+  const options = { ...http, ca: repository.ca };
+  if (repository.url.startsWith("oci://")) return locateInRegistry(chart, repository, options);
+  const located = await locateInRepository(chart, repository, options);
+  if (!located.url.startsWith("oci://")) return located;
+  // An index may name a registry. That has its own entry in `repositories`, and never gets the index's password.
+  const [, path = "", name = "", tag] = /^(.+)\/([^/:@]+)(?::([^/@]+))?(?:@[^/]+)?$/.exec(located.url) ?? [];
+  const inRegistry = { ...chart, repository: path, name, version: tag ?? chart.version };
+  const registry = repositoryFor(inRegistry, { repositories: access.repositories });
+  if (registry.url.startsWith("oci://")) return locateInRegistry(inRegistry, registry, { ...http, ca: registry.ca });
+  return locateInRepository({ ...inRegistry, version: chart.version }, registry, { ...http, ca: registry.ca });
 }
 
 function hintFor(error: UserError, pin: ChartPin | undefined): string {

@@ -28,6 +28,7 @@ export async function locateInRepository(
   const entry = findInIndex(await fetchText(indexUrl.href, signedIn), chart, displayUrl(indexUrl));
 
   let url = new URL(entry.url, indexUrl);
+  if (url.protocol === "oci:") return { url: url.href, options: base };
   // A copied index still points at the original, which a closed network cannot reach.
   if (repository.mirrored && url.origin !== indexUrl.origin)
     url = new URL(`./${url.pathname.split("/").pop()}`, indexUrl);

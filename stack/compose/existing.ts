@@ -16,12 +16,17 @@ interface ExportedCluster {
   readonly kubeconfig: string;
 }
 
-export function composeExisting(name: string, spec: ExistingClusterSpec, composition: Composition): ComposedCluster {
+export function composeExisting(
+  name: string,
+  spec: ExistingClusterSpec,
+  composition: Composition,
+  options?: pulumi.ComponentResourceOptions,
+): ComposedCluster {
   const { stack, deployment } = composition;
   const exported =
     spec.fromStack === undefined ? undefined : exportedCluster(name, spec.fromStack, spec.cluster ?? name);
   const { outputs, ...onAws } = isExistingEks(spec)
-    ? eks().composeExistingEks(name, spec, exported, composition)
+    ? eks().composeExistingEks(name, spec, exported, composition, options)
     : NOT_EKS;
   const kubeconfig =
     onAws.kubeconfig ?? exported?.kubeconfig ?? resolveKubeconfig(stack.root, spec.kubeconfig ?? "", spec.context);
@@ -29,7 +34,7 @@ export function composeExisting(name: string, spec: ExistingClusterSpec, composi
   const { access } = new ExistingCluster(
     name,
     { ...onAws, kubeconfig, deployment },
-    { protect: spec.protect, aliases },
+    { ...options, protect: spec.protect, aliases },
   );
   return { access, outputs };
 }

@@ -1,8 +1,12 @@
 import { Deployment } from "../../components/deployment";
+import { Overrides } from "../../components/overrides";
 import * as pulumi from "../../components/sdk";
 import { mapValues } from "../../core/objects";
-import { formatMistake } from "../../core/mistakes";
+import { formatMistake, Report, StackMistakes } from "../../core/mistakes";
+import type { Override } from "../../core/overrides";
 import type { Stack } from "../model";
+import type { ClusterSpec } from "../schema/clusters";
+import type { Composition } from "./composition";
 import { composeCluster } from "./clusters";
 import { type AwsFindings, surveyAws, usesAws } from "../eks/survey";
 import { composeMachines } from "./machines";
@@ -31,8 +35,12 @@ export function composeStack(stack: Stack, aws?: AwsFindings): StackOutputs {
   const deployment = new Deployment("keelson", { access: stack.access, fromStackFile: true });
   const composition = { stack, aws, seal, deployment };
   const machines = composeMachines(composition);
+  const overrides = mapValues(
+    stack.clusters,
+    (cluster, name) => new Overrides(sealedOverrides(cluster, seal), ["clusters", name, "overrides"]),
+  );
   const clusters = mapValues(stack.clusters, (cluster, name) =>
-    composeCluster(name, cluster, { ...composition, machines }),
+    composeCluster(name, cluster, { ...composition, machines }, overrides),
   );
 
   const outputs: StackOutputs = {
@@ -48,5 +56,13 @@ export function composeStack(stack: Stack, aws?: AwsFindings): StackOutputs {
     const installed = composeWorkloads(cluster.access, outputs, composition);
     cluster.afterWorkloads?.(installed);
   }
+  const report = new Report();
+  Overrides.confirm(Object.values(overrides), report);
+  if (report.mistakes.length > 0) throw new StackMistakes(report.mistakes, stack.file);
   return seal(outputs);
+}
+
+/** The stack's own transformation seals no resource of another plugin, so these are sealed beforehand. */
+function sealedOverrides({ overrides = [] }: ClusterSpec, seal: Composition["seal"]): Override[] {
+  return overrides.map((override) => ({ ...override, set: seal(override.set) }));
 }

@@ -1,6 +1,7 @@
 import { MAX_CLUSTER_NAME } from "../../core/eks/names";
 import { checkEksCluster, NAME_TOO_LONG } from "../../core/eks/rules/cluster";
 import { checkIdentities } from "../../core/eks/rules/iam";
+import { checkAssumedRoles } from "../../core/eks/rules/login";
 import { EksReport } from "../../core/eks/rules/report";
 import type { Report } from "../../core/mistakes";
 import { required } from "../../core/objects";
@@ -17,6 +18,7 @@ export function checkEks(stack: Stack, all: Report): void {
     const { key, spec } = cluster;
     const { workloads } = required(stack.plans, key);
     checkRegion(stack, all);
+    if (spec.manageKubernetes) checkLogin(stack, all);
     checkEksCluster(cluster, { clusters, workloads, region }, new EksReport(all, ["clusters", key], spec));
   }
   for (const [key, spec] of Object.entries(stack.clusters)) {
@@ -33,8 +35,13 @@ function checkExisting(stack: Stack, key: string, spec: ExistingClusterSpec, all
     return;
   }
   checkRegion(stack, all);
+  if (spec.eks !== undefined) checkLogin(stack, all);
   checkIdentities(key, spec.identities, report);
   if (key.length > MAX_CLUSTER_NAME) report.mistake([], NAME_TOO_LONG, `Use at most ${MAX_CLUSTER_NAME} characters.`);
+}
+
+function checkLogin({ otherConfig }: Stack, report: Report): void {
+  checkAssumedRoles(otherConfig["aws:assumeRoles"], ["aws:assumeRoles"], report);
 }
 
 /** A region from the environment could differ between two deployers, and the second would build a second cluster. */

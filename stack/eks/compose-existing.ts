@@ -23,12 +23,13 @@ export function composeExistingEks(
   spec: ExistingClusterSpec,
   exported: Exported | undefined,
   composition: Composition,
+  options?: pulumi.ComponentResourceOptions,
 ): ExistingEks {
   const { kubeconfig, facts: cluster } = exported
     ? { kubeconfig: undefined, facts: exportedFacts(key, exported) }
     : discoveredCluster(key, spec.eks ?? key, composition);
   const aliases = spec.renamedFrom === undefined ? [] : [{ name: spec.renamedFrom }];
-  const support = new EksWorkloadSupport(key, { cluster, ...supportSettings(spec) }, { aliases });
+  const support = new EksWorkloadSupport(key, { cluster, ...supportSettings(spec) }, { ...options, aliases });
   const { facts, identityFor } = support;
   return { kubeconfig, facts, identityFor, outputs: { ...cluster, identities: identityOutputs(support) } };
 }

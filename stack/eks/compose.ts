@@ -1,4 +1,5 @@
 import { declareEks } from "../../components/eks/declare";
+import type { Overrides } from "../../components/overrides";
 import { offlineSurvey } from "../../core/eks/survey";
 import { own } from "../../core/objects";
 import type { ComposedCluster, Composition } from "../compose/composition";
@@ -9,6 +10,7 @@ export function composeEks(
   key: string,
   spec: EksClusterSpec,
   { stack, deployment, aws }: Composition,
+  overrides?: Readonly<Record<string, Overrides>>,
 ): ComposedCluster {
   const survey = own(aws?.surveys ?? {}, key) ?? offlineSurvey(String(stack.otherConfig["aws:region"]));
   return declareEks(namedEks(stack, key, spec), {
@@ -16,5 +18,6 @@ export function composeEks(
     survey,
     login: loginOf(stack),
     clusters: eksClusters(stack),
+    overrides,
   });
 }

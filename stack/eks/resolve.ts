@@ -17,7 +17,7 @@ export function eksClusters(stack: Stack): NamedEks[] {
   );
 }
 
-/** How the stack itself logs in to AWS. With a chain of roles, the last is the one that EKS sees. */
+/** How the stack itself logs in to AWS. Only a stack that never calls an API server may have a chain of roles. */
 export function loginOf({ otherConfig }: Stack): AwsLogin {
   const role: unknown = [otherConfig["aws:assumeRoles"]].flat().at(-1);
   const text = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);

@@ -1,5 +1,6 @@
 import { K0sCluster } from "../../components/k0s/cluster";
 import type { K0sMemberArgs } from "../../components/k0s/args";
+import type { ComponentResourceOptions } from "../../components/sdk";
 import { RESTORE_VARIABLE, type RestoreRequest } from "../../core/k0s/defaults";
 import { required } from "../../core/objects";
 import type { ResolvedMachine } from "../model";
@@ -11,6 +12,7 @@ export function composeK0sCluster(
   name: string,
   cluster: K0sClusterSpec,
   composition: ClusterComposition,
+  options?: ComponentResourceOptions,
 ): ComposedCluster {
   const { stack, deployment, machines, seal } = composition;
   const { controllers, workers } = resolveK0s(stack, name, cluster);
@@ -31,5 +33,5 @@ export function composeK0sCluster(
     readyTimeoutSeconds: cluster.readyTimeout,
     restore: restore?.cluster === name ? { path: restore.path, request: restore.request } : undefined,
   };
-  return { access: new K0sCluster(name, args).access };
+  return { access: new K0sCluster(name, args, options).access };
 }

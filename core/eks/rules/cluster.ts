@@ -1,11 +1,12 @@
 import type { PlannedWorkload } from "../../kubernetes/workloads";
-import { CORE_ADDONS } from "../core-addons";
+import { grantsOf } from "../access";
 import { eksVersion, kmsKeyArn, policyArn } from "../fields";
 import { MAX_CLUSTER_NAME } from "../names";
-import { coreAddonsOf, type NamedEks } from "../spec";
-import type { EksSpec } from "../types";
+import type { NamedEks } from "../spec";
+import { checkGrants } from "./access";
 import { checkCapacity, checkPlacement } from "./compute";
-import { checkIdentities, checkPermissionSets, checkPrincipals } from "./iam";
+import { checkCoreAddons } from "./core-addons";
+import { checkIdentities, checkPermissionSets } from "./iam";
 import { checkEksNetwork } from "./network";
 import { checkDisk, checkNodeGroup } from "./node-group";
 import { checkEksPatterns } from "./patterns";
@@ -36,15 +37,10 @@ export function checkEksCluster(
     checkDisk(group.disk / 1024, report.under("nodeGroups", name, "disk"));
   }
   checkCoreAddons(spec, report);
-  const lists = {
-    admins: spec.admins.map((principal) => ({ principal })),
-    editors: spec.editors,
-    viewers: spec.viewers,
-  };
-  const listed = Object.entries(lists).flatMap(([access, grants]) =>
-    grants.map(({ principal }, index) => ({ principal, access, at: [access, index] })),
+  const listed = Object.entries(grantsOf(spec)).flatMap(([key, grants]) =>
+    grants.map((grant, index) => ({ ...grant, at: [key, index] })),
   );
-  checkPrincipals(listed, report);
+  checkGrants(listed, report);
   checkPermissionSets(awsName, spec.sso?.permissionSets ?? {}, report.under("sso"));
   checkIdentities(awsName, spec.identities, report);
   checkCapacity(spec, report);
@@ -73,10 +69,4 @@ function checkNames({ awsName, spec }: NamedEks, earlier: readonly NamedEks[], r
     const fix = `Add \`name: ${spec.renamedFrom}\`, and keep it for good.`;
     report.mistake(["renamedFrom"], "AWS cannot rename a cluster, so this would make a new one", fix);
   }
-}
-
-function checkCoreAddons(spec: EksSpec, report: EksReport): void {
-  const installed = coreAddonsOf(spec);
-  const absent = Object.keys(CORE_ADDONS).filter((addon) => !Object.hasOwn(installed, addon));
-  report.unwanted(["coreAddons"], absent, "this cluster does not run that add-on", "Remove it.");
 }

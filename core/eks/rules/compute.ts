@@ -3,6 +3,7 @@ import { type PlannedWorkload, releasesOf } from "../../kubernetes/workloads";
 import { hasAddon, hasNodeGroups, identitiesOf, isFargateOnly, nodesTolerating, systemNodes } from "../spec";
 import type { ComputeSpec } from "../types";
 import { type PlannedAddon, plannedAddons } from "./addons";
+import { checkAutoMode } from "./auto-mode";
 import type { EksReport } from "./report";
 
 const PROFILES = ["fargate", "profiles"];
@@ -11,11 +12,12 @@ const TOLERANT_ADDONS = ["cluster-autoscaler", "aws-for-fluent-bit", "fluent-bit
 
 /** The cluster's own pods must have somewhere to run, or `up` would wait for them in vain. */
 export function checkCapacity(spec: ComputeSpec, report: EksReport): void {
+  if (spec.autoMode) return checkAutoMode(spec, report);
   if (!spec.fargate && !hasNodeGroups(spec)) {
     const problem = hasAddon(spec, "karpenter")
       ? "Karpenter has nowhere to run: it cannot start the node for its own controller"
       : "the cluster has nowhere to run pods";
-    return report.missing(["nodeGroups"], problem, "Add a node group, or `fargate`.", "fargate");
+    return report.missing(["nodeGroups"], problem, "Add a node group, or `fargate`.", "fargate", "autoMode");
   }
   if (hasNodeGroups(spec) && systemNodes(spec) === 0 && !onFargate(spec, "kube-system")) {
     const fix = "Keep one group with `min` of 1 or more, and no taint but CriticalAddonsOnly.";
@@ -33,6 +35,7 @@ export function checkCapacity(spec: ComputeSpec, report: EksReport): void {
 
 /** So must the pods of all that is installed, and Fargate cannot run everything. */
 export function checkPlacement(spec: ComputeSpec, workloads: readonly PlannedWorkload[], report: EksReport): void {
+  if (spec.autoMode) return;
   const addons = plannedAddons(spec, workloads);
   const hasSystemPods = systemNodes(spec) > 0 || onFargate(spec, "kube-system");
   if (hasNodeGroups(spec) && hasSystemPods && !hasAddon(spec, "karpenter")) checkUntaintedNodes(spec, addons, report);

@@ -1,30 +1,9 @@
-import type { KeyPath } from "../../mistakes";
-import { samePrincipal } from "../arns";
-import { policyArn, principalArn } from "../fields";
+import { policyArn } from "../fields";
 import { policyDocument, policySize, SIZE_LIMITS } from "../iam";
 import { identityName, MAX_AUTO_NAME, MAX_PERMISSION_SET_NAME, permissionSetName } from "../names";
 import { identitiesOf } from "../spec";
 import type { IdentitySpec } from "../types";
 import type { EksReport } from "./report";
-
-export interface ListedPrincipal {
-  readonly principal: string;
-  readonly access: string;
-  readonly at: KeyPath;
-}
-
-export function checkPrincipals(listed: readonly ListedPrincipal[], report: EksReport): void {
-  for (const [index, { principal, access, at }] of listed.entries()) {
-    if (!report.accepts(at, principalArn, principal)) continue;
-    const earlier = listed.slice(0, index).filter((other) => samePrincipal(other.principal, principal));
-    const spelling = earlier[0]?.principal ?? principal;
-    if (earlier.some((other) => other.principal === principal && other.access === access))
-      report.mistake(at, "listed twice", "List it once, with all its namespaces.");
-    else if (spelling !== principal) report.mistake(at, `another spelling of ${spelling}`, "Write both the same.");
-    if (principal.includes(":role/aws-service-role/"))
-      report.mistake(at, "EKS admits no service-linked role", "Remove it.");
-  }
-}
 
 export function checkPermissionSets(clusterName: string, permissionSets: object, report: EksReport): void {
   for (const name of Object.keys(permissionSets)) {

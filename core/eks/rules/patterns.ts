@@ -97,7 +97,8 @@ function checkIsolated(spec: EksSpec, addons: readonly PlannedAddon[], report: E
 function checkTraffic(spec: EksSpec, clusters: readonly NamedEks[], report: EksReport): void {
   const { traffic } = spec;
   if (!traffic) return;
-  for (const addon of ["aws-load-balancer-controller", "external-dns"].filter((addon) => !hasAddon(spec, addon))) {
+  const needed = [...(spec.autoMode ? [] : ["aws-load-balancer-controller"]), "external-dns"];
+  for (const addon of needed.filter((addon) => !hasAddon(spec, addon))) {
     report.missing(["traffic"], `needs the add-on ${addon}`, "Add it under `addons`.", "addons");
   }
   const domain = spec.addons["external-dns"]?.domain;

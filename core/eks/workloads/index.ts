@@ -4,6 +4,7 @@ import type { PlannedWorkload, Workload } from "../../kubernetes/workloads";
 import { fargateLogGroup } from "../names";
 import { hasAddon, identitiesOf, isFargateOnly, type NamedEks } from "../spec";
 import type { EksSpec } from "../types";
+import { autoModeWorkload } from "./auto-mode";
 import { fargateLoggingWorkload } from "./fargate-logging";
 import { networkPolicyWorkload } from "./network-policy";
 import { type IdentityMode, serviceAccountsWorkload } from "./service-accounts";
@@ -12,13 +13,15 @@ import { trafficWorkload } from "./traffic";
 
 /** What any EKS cluster can be given, whoever made it. `at` is the place of its settings. */
 export function baseWorkloads(
-  { defaultStorageClass, identities }: Pick<EksSpec, "defaultStorageClass" | "identities">,
+  { defaultStorageClass, identities, autoMode }: Pick<EksSpec, "defaultStorageClass" | "identities" | "autoMode">,
   at: KeyPath,
   identityMode?: IdentityMode,
 ): PlannedWorkload[] {
   const accounts = identitiesOf(identities, identityMode);
   return [
-    ...(defaultStorageClass ? [{ ...storageWorkload(), at: [...at, "defaultStorageClass"] }] : []),
+    ...(defaultStorageClass
+      ? [{ ...storageWorkload(autoMode !== undefined), at: [...at, "defaultStorageClass"] }]
+      : []),
     ...(Object.keys(accounts).length > 0 ? [{ ...serviceAccountsWorkload(accounts), at: [...at, "identities"] }] : []),
   ];
 }
@@ -52,6 +55,13 @@ function patternWorkloads(spec: EksSpec, planned: readonly PlannedWorkload[]): R
   return {
     gitops: gitops && gitOpsWorkload(gitops, addons, annotations),
     traffic: traffic && trafficWorkload(traffic),
-    networkPolicy: networkPolicy && networkPolicyWorkload(networkPolicy.defaultDeny),
+    networkPolicy: networkPolicy && networkPolicyWorkload(networkPolicy.defaultDeny, spec),
+    autoMode:
+      spec.autoMode &&
+      autoModeWorkload({
+        // That controller's chart has a class of the same name.
+        ingressClass: !hasAddon(spec, "aws-load-balancer-controller"),
+        networkPolicy: networkPolicy !== undefined,
+      }),
   };
 }
