@@ -1,4 +1,7 @@
+import { readFileSync } from "node:fs";
 import { eventually, LabNetwork, LabProject, Server, succeeded } from "../support";
+
+const QUICK_REBOOTS = readFileSync(require.resolve("../support/quick-reboots.sh"), "utf8");
 
 /** A hypervisor on which each test boots machines of its own, and logs in with OpenSSH. */
 export function guestLab() {
@@ -7,6 +10,8 @@ export function guestLab() {
   before(async () => {
     lab.network = await LabNetwork.create();
     lab.rack = await Server.start(lab.network, { name: "rack", address: "192.0.2.2", kvm: true });
+    await lab.rack.write("/usr/local/bin/quick-reboots", QUICK_REBOOTS, "0755");
+    await lab.rack.run(["systemd-run", "/usr/local/bin/quick-reboots"]);
   });
   afterEach(async () => {
     for (const name of (await lab.rack.virsh("list", "--name")).split("\n").filter(Boolean)) {
