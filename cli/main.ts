@@ -30,6 +30,7 @@ const COMMANDS = [
   "down",
   "pulumi",
   "image",
+  "roll",
   "backup",
   "restore",
   "recover",

@@ -4,7 +4,7 @@ import { own } from "../core/objects";
 import { DECLARE } from "../core/erasing";
 import { FETCH_CHART } from "../core/resources/charts";
 import { DEPLOYMENT } from "../core/resources/deployment";
-import { LOCATE_DEPLOYER, PROBE_CLUSTER, TEARDOWN } from "../core/resources/eks";
+import { LOCATE_DEPLOYER, PROBE_CLUSTER, SWEEPER, TEARDOWN } from "../core/resources/eks";
 import * as eksChecks from "../core/resources/eks-checks";
 import * as esxi from "../core/resources/esxi";
 import { EXISTING_MACHINE } from "../core/resources/existing";
@@ -28,6 +28,7 @@ export const RESOURCE_TYPES: Loaders<Pick<ResourceType<never, object>, "outputs"
   [DEPLOYMENT]: () => load<typeof import("./deployment")>("./deployment").deploymentIdentity,
   [TEARDOWN]: () => load<typeof import("./aws/teardown")>("./aws/teardown").teardown,
   [eksChecks.ADOPTION]: () => load<typeof import("./aws/adoption")>("./aws/adoption").adoption,
+  [SWEEPER]: () => load<typeof import("./aws/sweeper")>("./aws/sweeper").sweeper,
   [kubernetes.ADMISSION]: () => load<typeof import("./kubernetes/admission")>("./kubernetes/admission").admission,
   [kubernetes.CLUSTER_IDENTITY]: () =>
     load<typeof import("./kubernetes/identity")>("./kubernetes/identity").clusterIdentity,
