@@ -3,7 +3,7 @@ import { onDatastore } from "../../core/esxi/paths";
 import type { Context } from "../plugin/context";
 import { faultIn, tryVim, vimFailure } from "./commands";
 import { datastores } from "./datastores";
-import { parseListing, parseSummary, type Summary, unescapeName } from "./vim-output";
+import { type Listing, parseListing, parseSummary, type Summary, unescapeName } from "./vim-output";
 
 /** A VM that hostd knows. Ids change when a VM is registered again, so none is ever stored. */
 export interface Registered extends Summary {
@@ -14,9 +14,7 @@ export interface Registered extends Summary {
 
 /** The VMs with this display name, or with this VMX on any datastore. */
 export async function lookUp(context: Context, wanted: { name?: string; file?: string }): Promise<Registered[]> {
-  const result = await tryVim(context, "vmsvc/getallvms");
-  const listing = result.code === 0 ? parseListing(result.stdout, result.stderr) : undefined;
-  if (!listing) throw vimFailure("vmsvc/getallvms", result);
+  const listing = await list(context);
   const { name, file } = wanted;
   const likely = listing.rows.filter(
     ({ text }) =>
@@ -28,6 +26,21 @@ export async function lookUp(context: Context, wanted: { name?: string; file?: s
   const found = described.filter((vm) => vm.name === name || vm.file === file);
   if (!found.some(({ path }) => path !== undefined)) refuseOutOfReach(described, wanted);
   return found;
+}
+
+/** Every VM, and the ids of those that hostd cannot load. */
+export async function allRegistered(context: Context): Promise<{ vms: Registered[]; unreadable: number[] }> {
+  const { rows, invalid } = await list(context);
+  const ids = new Set([...rows.map(({ id }) => id), ...invalid]);
+  const vms = (await Promise.all([...ids].map((id) => describe(context, id)))).filter((vm) => vm !== undefined);
+  return { vms, unreadable: invalid.filter((id) => !vms.some((vm) => vm.id === id)) };
+}
+
+async function list(context: Context): Promise<Listing> {
+  const result = await tryVim(context, "vmsvc/getallvms");
+  const listing = result.code === 0 ? parseListing(result.stdout, result.stderr) : undefined;
+  if (!listing) throw vimFailure("vmsvc/getallvms", result);
+  return listing;
 }
 
 /** A VM on a datastore that cannot be read is not gone. hostd may have lost its name, so that of its VMX counts too. */

@@ -6,9 +6,6 @@ import type { Context } from "../plugin/context";
 import type { ResourceType } from "../plugin/resource";
 import { dataDiskCandidate, missingDisk } from "./disk";
 
-/** A disk's inputs, with the VM that its machine adopts. */
-export type Claimant<Placement> = DiskInputs<Placement> & { readonly vm?: string };
-
 /** What a hypervisor does for data disks that came with an adopted VM. Only `erase` changes anything. */
 export interface InPlaceDriver<Placement> {
   locked<Result>(context: Context, work: () => Promise<Result>): Promise<Result>;
@@ -32,7 +29,7 @@ export function withDisksInPlace<Placement, Outputs extends DiskOutputs>(
 ): ResourceType<DiskInputs<Placement>, Outputs> {
   type State = DiskInputs<Placement> & DiskOutputs;
 
-  async function heldDisk(inputs: Claimant<Placement>, context: Context): Promise<Outputs | undefined> {
+  async function heldDisk(inputs: DiskInputs<Placement>, context: Context): Promise<Outputs | undefined> {
     const { vm, adopt: path, name, machine, placement } = inputs;
     if (vm === undefined || path === undefined) return undefined;
     return context.step(`look for the data disk ${name} of ${machine}`, async () => {
@@ -65,7 +62,7 @@ export function withDisksInPlace<Placement, Outputs extends DiskOutputs>(
         );
       }
       const verdict = usual.diff?.(change, context);
-      return { ...verdict, ignores: [...(verdict?.ignores ?? []), "vm" as keyof DiskInputs] };
+      return { ...verdict, ignores: [...(verdict?.ignores ?? []), "vm"] };
     },
     preview(proposal, olds, context) {
       // Only the host knows whether the VM has the disk.
