@@ -15,6 +15,7 @@ interface CommandModule {
 // prettier-ignore
 const COMMANDS = [
   "init",
+  "import",
   "check",
   "render",
   "lock",
