@@ -71,6 +71,8 @@ export interface VmLayout extends MachineBase, MachineSettings {
   readonly host: string;
   /** Missing if the host has a mistake of its own. */
   readonly hypervisor?: HostLayout;
+  /** The host that it is to be moved from. */
+  readonly movedFrom?: { readonly host: string; readonly kind: HypervisorKind };
   /** The primary first. */
   readonly nics: readonly NicLayout[];
   readonly dataDisks: Readonly<Record<string, { readonly mount?: string; readonly pool?: string }>>;
