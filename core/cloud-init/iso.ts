@@ -16,11 +16,12 @@ interface Extent {
 }
 
 /** The NoCloud volume of a seed: ISO 9660 with Joliet names, labelled `cidata`. Equal seeds give equal bytes. */
-export function seedImage({ metaData, networkConfig, userData }: Seed): Buffer {
+export function seedImage({ metaData, networkConfig, userData, vendorData }: Seed): Buffer {
   const files = {
     "meta-data": toCloudYaml(metaData),
     "network-config": toCloudYaml(networkConfig),
     "user-data": userData,
+    ...(vendorData !== undefined && { "vendor-data": vendorData }),
   };
   let next = FIRST_FILE;
   const extents = Object.entries(files).map(([name, text]): Extent => {

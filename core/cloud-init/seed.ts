@@ -27,6 +27,8 @@ export interface Seed {
   readonly metaData: Config;
   readonly networkConfig: Config;
   readonly userData: string;
+  /** Only the seed of a guest that came from ESXi has it. */
+  readonly vendorData?: string;
 }
 
 type OutgoingPart = Pick<MimePart, "type" | "headers" | "body">;

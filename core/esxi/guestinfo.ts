@@ -14,7 +14,7 @@ const HOOK_NAME = "keelson-keep-config";
  * user data has been blanked. It runs this just afterwards, from the instance's `boothooks` folder. At a blank boot, it
  * puts the configuration back and runs the user data's own boothooks.
  */
-const KEEP_CONFIG = `Content-Type: text/cloud-boothook
+export const KEEP_CONFIG = `Content-Type: text/cloud-boothook
 MIME-Version: 1.0
 Content-Disposition: attachment; filename="${HOOK_NAME}"
 

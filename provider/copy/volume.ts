@@ -113,3 +113,11 @@ export async function withVolumes<Result>(
     }
   }
 }
+
+/** All of a small file, such as a seed or a firmware's variables, in a pool or not. */
+export function readSmallFile(context: Context, path: string): Promise<Buffer> {
+  return withVolumes(context, async (open) => {
+    const { file } = await (await open(path)).inspect();
+    return file.bytesAt({ start: 0, length: file.length });
+  });
+}
