@@ -31,6 +31,7 @@ const COMMANDS = [
   "down",
   "pulumi",
   "image",
+  "snapshot",
   "roll",
   "backup",
   "restore",
