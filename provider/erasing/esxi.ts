@@ -1,4 +1,5 @@
 import { isDiskFile } from "../../core/esxi/paths";
+import { inBatches } from "../../core/esxi/batches";
 import { script } from "../../core/quoting";
 import type { Context } from "../plugin/context";
 import type { Cleared } from "./gate";
@@ -11,7 +12,7 @@ cd / && case $folder in /vmfs/volumes/*/?*) rmdir "$folder" 2>/dev/null ;; esac;
 /** Removes what the gate has let through. */
 export async function eraseFiles(context: Context, cleared: readonly Cleared[]): Promise<void> {
   const files = cleared.flatMap((candidate) => candidate.files);
-  if (files.length > 0) await context.host.output(["rm", "-f", ...files]);
+  for (const batch of inBatches(files)) await context.host.output(["rm", "-f", ...batch]);
 }
 
 /** Removes files of a folder that are no disks, in order, and the folder if nothing else is in it. */

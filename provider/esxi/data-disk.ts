@@ -3,18 +3,21 @@ import { type Candidate, judgeErasure } from "../../core/erasing";
 import { UserError } from "../../core/errors";
 import { vmwareUuid } from "../../core/esxi/devices";
 import { dataDiskFile, dataDiskName, dataDiskWwn, markFileOf, onDatastore, splitPath } from "../../core/esxi/paths";
+import { snapshotFilesAmong } from "../../core/esxi/snapshot-files";
 import { describeOwner } from "../../core/owner-mark";
 import type { EsxiPlacement } from "../../core/resources/esxi";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { eraseFiles } from "../erasing/esxi";
 import { clear } from "../erasing/gate";
 import { dataDiskCandidate, type DiskDriver, diskInUse, diskResource, type SeenDisk } from "../machines/disk";
+import { withDisksInPlace } from "../machines/disk-in-place";
 import { firstHostname } from "../machines/marked";
 import { diskInOtherPool } from "../machines/pool-refusals";
 import type { Context } from "../plugin/context";
 import { vmkfstools } from "./commands";
+import { disksInPlace } from "./disk-in-place";
 import { diskUsers } from "./disk-users";
-import { withSizes, writeFile } from "./files";
+import { listFolder, withSizes, writeFile } from "./files";
 import { attachedDisk, inspect } from "./find";
 import { onEsxi } from "./identity";
 import { locked } from "./lock";
@@ -60,7 +63,7 @@ const driver: DiskDriver<EsxiPlacement> = {
   },
 };
 
-export const dataDisk = onEsxi(diskResource(driver));
+export const dataDisk = onEsxi(withDisksInPlace(diskResource(driver), disksInPlace));
 
 /** The VMX of the disk's machine, if that has the disk, wherever its files now lie. */
 async function holderOf(
@@ -114,8 +117,9 @@ async function setWwn(context: Context, { path, text, wwn }: Disk): Promise<void
 }
 
 async function candidates(context: Context, inputs: Inputs, { path }: DiskOutputs): Promise<Candidate[]> {
-  const [mark, files] = await Promise.all([readMark(context, markFileOf(path)), partsOf(context, path)]);
-  if (files.length === 0) return [];
+  const [mark, parts] = await Promise.all([readMark(context, markFileOf(path)), partsOf(context, path)]);
+  if (parts.length === 0) return [];
+  const files = [...snapshotFilesAmong(path, await listFolder(context, posix.dirname(path))), ...parts];
   const all = await diskUsers(context);
   const users = all.of(files);
   const doubt = mark?.deployment === inputs.deploymentId ? all.doubtAbout(files) : `it ${describeOwner(mark)}`;

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { Readable } from "node:stream";
 import type { Candidate } from "../../core/erasing";
+import { inBatches } from "../../core/esxi/batches";
 import { onDatastore, splitPath } from "../../core/esxi/paths";
 import { script } from "../../core/quoting";
 import type { Context } from "../plugin/context";
@@ -57,7 +58,8 @@ export async function writeSmallFile(context: Context, path: string, text: strin
 
 /** The room that these files take. */
 export async function bytesIn(context: Context, files: readonly string[]): Promise<number> {
-  const listing = files.length > 0 ? await context.host.output(["du", "-k", ...files]) : "";
+  const listings = await Promise.all(inBatches(files).map((batch) => context.host.output(["du", "-k", ...batch])));
+  const listing = listings.join("\n");
   return [...listing.matchAll(/^\d+/gm)].reduce((sum, [count]) => sum + Number(count), 0) * 1024;
 }
 

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Candidate } from "../../core/erasing";
 import { isDataDisk } from "../../core/esxi/hardware";
 import { markFileOf, rootDiskOf, stemOf } from "../../core/esxi/paths";
+import { snapshotFilesAmong } from "../../core/esxi/snapshot-files";
 import type { Context } from "../plugin/context";
 import { diskUsers } from "./disk-users";
 import { listFolder } from "./files";
@@ -70,10 +71,11 @@ export async function vmCandidates(
     ...adopted.map((path) => users.baseOf(path)),
   ];
   const ours = [...new Set(roots)].map((root) => {
-    const files = users.partsAmong(
+    const parts = users.partsAmong(
       root,
       names.filter((name) => isPartOf(root, name)).map((name) => `${folder}/${name}`),
     );
+    const files = parts.length > 0 ? [...snapshotFilesAmong(root, names), ...parts] : [];
     const facts = { files, users: users.of(files, [file]), doubt: users.doubtAbout(files) };
     return { ...facts, label: `the root disk of ${machine}`, machine, holder: file };
   });

@@ -111,5 +111,9 @@ export async function growDisk(context: Context, path: string, sizeMiB: number):
 
 export function refuseSnapshots(disks: readonly Disk[], consequence: string): void {
   const delta = disks.find(({ hasParent }) => hasParent);
-  if (delta) throw new UserError(`${delta.path} has snapshots, and ${consequence}. Delete the VM's snapshots first`);
+  if (!delta) return;
+  throw new UserError(
+    `${delta.path} has snapshots, and ${consequence}. Delete the VM's snapshots first, in the host client. ` +
+      "After an interrupted `keelson snapshot create`, running that again does it",
+  );
 }

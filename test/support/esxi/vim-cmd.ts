@@ -2,6 +2,7 @@ import { readdirSync, rmdirSync, rmSync } from "node:fs";
 import { posix } from "node:path";
 import type { Result } from "./jail";
 import { obstacle, questionAbout, start, stop } from "./power";
+import { snapshotCommands } from "./snapshots";
 import { closeGaps, placeInOrder } from "./start-order";
 import { settings, type HostState, type Vm } from "./state";
 import {
@@ -144,6 +145,9 @@ export function vimCmd(host: HostState, [command = "", ...args]: string[]): Resu
   if (command === "solo/registervm" && [1, 2].includes(args.length)) return register(host, args[0]!);
   if (family === "vmsvc" && Object.hasOwn(vmCommands, verb) && args.length <= 1) {
     return withVm(host, args[0], (vm) => vmCommands[verb]!(host, vm));
+  }
+  if (family === "vmsvc" && Object.hasOwn(snapshotCommands, verb)) {
+    return withVm(host, args[0], (vm) => snapshotCommands[verb]!(host, vm, args.slice(1)));
   }
   const answer = family === "hostsvc/autostartmanager" ? autostart(host, verb, args) : undefined;
   return answer ?? refuse(`Unknown command: '${[command, ...args].join(" ")}'`);

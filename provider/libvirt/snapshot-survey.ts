@@ -1,0 +1,130 @@
+import { randomUUID } from "node:crypto";
+import { basename, dirname } from "node:path/posix";
+import { Writable } from "node:stream";
+import { messageOf, UserError } from "../../core/errors";
+import { disksOf, type DomainDisk, isDataDiskAt } from "../../core/libvirt/hardware";
+import { HEADER_BYTES, parseQcow2Header, parseQcow2Snapshots } from "../../core/libvirt/qcow2-snapshots";
+import { type HelperDisk, helperOf, recordsOf } from "../../core/libvirt/snapshot-xml";
+import type { Storage, StoredDisk } from "../../core/libvirt/storage";
+import { isBaseVolume, machineOfVolume } from "../../core/libvirt/volumes";
+import { parseTag } from "../../core/snapshots/stamp";
+import type { SnapshotDisk } from "../../core/snapshots/survey";
+import { attributeAt, select } from "../../core/xml";
+import type { VmPlan } from "../machines/driver";
+import type { Context } from "../plugin/context";
+import type { ErasureFacts, Surveyed } from "../snapshots/driver";
+import type { SeenDomain } from "./inspect-domain";
+import { surveyStorage } from "./survey-storage";
+import { type Command, lines, Virsh } from "./virsh";
+
+export interface KvmDisk extends SnapshotDisk, HelperDisk {
+  /** Its device's id in the QEMU that has it open, if one does. */
+  readonly alias: string | undefined;
+  /** What else needs the file. */
+  readonly users: ErasureFacts["users"];
+}
+
+export type SurveyedDomain = Surveyed<SeenDomain, KvmDisk>;
+
+/** Reads the snapshots from the disks' own files, so it finds them after a rebuild, an adoption or a lost state too. */
+export async function surveySnapshots(context: Context, seen: SeenDomain, plan?: VmPlan): Promise<SurveyedDomain> {
+  const storage = await surveyStorage(context);
+  const stored = storage.domains.find(({ uuid }) => uuid === seen.uuid)?.disks ?? [];
+  const defined = disksOf(seen.definition).filter(isWritable);
+  const live = seen.live && disksOf(seen.live).filter(isWritable);
+  const isSame = (a: DomainDisk, b: DomainDisk): boolean => a.path === b.path && a.pool === b.pool;
+  const all = [...(live ?? []), ...defined.filter((disk) => !live?.some((each) => isSame(each, disk)))];
+  // The survey has turned the name of a pool's volume into a path.
+  const fileOf = ({ target, path = "", pool }: DomainDisk): StoredDisk | undefined =>
+    stored.find((each) => each.target === target && (pool ? each.path.endsWith(`/${path}`) : each.path === path));
+  const chainOf = (disk: DomainDisk): string[] => [fileOf(disk) ?? []].flat().flatMap((each) => storage.chainOf(each));
+  const isRootFile = (path: string): boolean =>
+    path === seen.mark?.root || machineOfVolume(basename(path))?.generation !== undefined;
+  const system = all.filter(({ role }) => role === "system");
+  const root = system.find((disk) => chainOf(disk).some(isRootFile)) ?? system[0];
+  const own = [seen.uuid, helperOf(seen.uuid).uuid];
+
+  const disks = await Promise.all(
+    all.map(async (disk): Promise<KvmDisk> => {
+      const { element, target } = disk;
+      const data = plan?.dataDisks.find(({ path }) => isDataDiskAt(disk, path));
+      const path = fileOf(disk)?.path ?? disk.path ?? "";
+      const isOpen = live?.includes(disk) === true;
+      return {
+        ...(await contentsOf(context, storage, disk, chainOf(disk))),
+        name: data?.name ?? (disk === root ? "root" : target),
+        role: data ? "data" : disk === root ? "root" : "other",
+        path,
+        target,
+        bus: attributeAt(element, "target", "bus"),
+        alias: isOpen ? attributeAt(element, "alias", "name") : undefined,
+        inUse: isOpen || !live,
+        stays: defined.some((each) => isSame(each, disk)),
+        users: storage.usersOf([path], (vm, each) => own.includes(vm.uuid) && each.path === path),
+      };
+    }),
+  );
+  const known = lines(await new Virsh(context).run(["snapshot-list", seen.uuid, "--name"]));
+  const foreign = disks.flatMap(({ tags }) => tags).filter((tag) => !parseTag(tag));
+  return { seen, disks, byHand: [...new Set([...known, ...foreign])], records: recordsOf(seen.definition) };
+}
+
+function isWritable({ role, element }: DomainDisk): boolean {
+  return (role === "system" || role === "data") && select(element, "readonly").length === 0;
+}
+
+type Contents = Pick<SnapshotDisk, "tags" | "buried" | "obstacle">;
+
+async function contentsOf(context: Context, storage: Storage, disk: DomainDisk, chain: string[]): Promise<Contents> {
+  const [path, ...beneath] = chain;
+  const unfit = (obstacle: string): Contents => ({ tags: [], buried: [], obstacle });
+  const format = attributeAt(disk.element, "driver", "type") ?? "raw";
+  if (path === undefined) return unfit("is no file on the host");
+  if (format !== "qcow2") return unfit(`is ${format}, and only a qcow2 file can hold a snapshot`);
+  if (path.startsWith("/dev/")) return unfit("is a block device, and only a qcow2 file can hold a snapshot");
+  if (!storage.file(path)) return unfit("is gone");
+
+  const lower = beneath.filter((each) => storage.file(each) && !isBaseVolume(basename(each)));
+  const [top, ...below] = await Promise.all([path, ...lower].map((each) => readQcow2(context, storage, each)));
+  if (!top) return unfit("is no qcow2 file");
+  const buried = below.flatMap((each) => each?.tags ?? []).filter((tag) => parseTag(tag) && !top.tags.includes(tag));
+  const isShared = select(disk.element, "shareable").length > 0;
+  return { tags: [...top.tags, ...buried], buried, obstacle: isShared ? "is shared between VMs" : top.obstacle };
+}
+
+export async function readQcow2(
+  context: Context,
+  storage: Storage,
+  path: string,
+): Promise<Pick<Contents, "tags" | "obstacle"> | undefined> {
+  try {
+    const header = parseQcow2Header(await readBytes(context, storage, path, 0, HEADER_BYTES));
+    if (!header) return undefined;
+    const { snapshotCount, tableOffset, tableBytes, obstacle } = header;
+    if (snapshotCount === 0) return { tags: [], obstacle };
+    const table = await readBytes(context, storage, path, tableOffset, tableBytes);
+    return { tags: parseQcow2Snapshots(table, snapshotCount), obstacle };
+  } catch (error) {
+    throw new UserError(`reading ${path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** Only libvirt may read a disk, and only in a pool. The folder of a file that lies in none is one for a moment. */
+async function readBytes(context: Context, storage: Storage, path: string, at: number, count: number): Promise<Buffer> {
+  const known = storage.file(path);
+  const pool = known?.pool ?? `keelson-look-${randomUUID()}`;
+  const volume = basename(known?.pool ? known.path : path);
+  const range = ["--offset", String(at), "--length", String(count)];
+  const download: Command = ["vol-download", "--pool", pool, "--vol", volume, "--file", "/dev/stdout", ...range];
+  const commands = known?.pool
+    ? [download]
+    : [
+        ["pool-create-as", "--name", pool, "--type", "dir", "--target", `${dirname(path)}/.`],
+        download,
+        ["pool-destroy", "--pool", pool],
+      ];
+  const chunks: Buffer[] = [];
+  const stdout = new Writable({ write: (chunk: Buffer, _encoding, done): void => (chunks.push(chunk), done()) });
+  await new Virsh(context).sequence([{ commands }], { stdout });
+  return Buffer.concat(chunks);
+}
