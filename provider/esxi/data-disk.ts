@@ -3,7 +3,6 @@ import { type Candidate, judgeErasure } from "../../core/erasing";
 import { UserError } from "../../core/errors";
 import { vmwareUuid } from "../../core/esxi/devices";
 import { dataDiskFile, dataDiskName, dataDiskWwn, markFileOf, onDatastore, splitPath } from "../../core/esxi/paths";
-import { snapshotFilesAmong } from "../../core/esxi/snapshot-files";
 import { describeOwner } from "../../core/owner-mark";
 import type { EsxiPlacement } from "../../core/resources/esxi";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
@@ -17,13 +16,13 @@ import type { Context } from "../plugin/context";
 import { vmkfstools } from "./commands";
 import { disksInPlace } from "./disk-in-place";
 import { diskUsers } from "./disk-users";
-import { listFolder, withSizes, writeFile } from "./files";
+import { withSizes, writeFile } from "./files";
 import { attachedDisk, inspect } from "./find";
 import { onEsxi } from "./identity";
 import { locked } from "./lock";
 import { findMarked, markedFile, markedVms } from "./marked";
 import { readMark, removeMarked, writeMark } from "./marks";
-import { type Disk, isBlank, partsOf, readDisk } from "./vmdk";
+import { type Disk, isBlank, partsOf, readDisk, snapshotFilesOf } from "./vmdk";
 
 type Inputs = DiskInputs<EsxiPlacement>;
 
@@ -119,7 +118,7 @@ async function setWwn(context: Context, { path, text, wwn }: Disk): Promise<void
 async function candidates(context: Context, inputs: Inputs, { path }: DiskOutputs): Promise<Candidate[]> {
   const [mark, parts] = await Promise.all([readMark(context, markFileOf(path)), partsOf(context, path)]);
   if (parts.length === 0) return [];
-  const files = [...snapshotFilesAmong(path, await listFolder(context, posix.dirname(path))), ...parts];
+  const files = [...(await snapshotFilesOf(context, path)), ...parts];
   const all = await diskUsers(context);
   const users = all.of(files);
   const doubt = mark?.deployment === inputs.deploymentId ? all.doubtAbout(files) : `it ${describeOwner(mark)}`;

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { UserError } from "../../core/errors";
 import { stemOf } from "../../core/esxi/paths";
+import { snapshotFilesAmong } from "../../core/esxi/snapshot-files";
 import { formatMiB, MIB } from "../../core/sizes";
 import { eraseFiles } from "../erasing/esxi";
 import { clear } from "../erasing/gate";
@@ -55,6 +56,11 @@ export async function partsOf(context: Context, disk: string): Promise<string[]>
   return files.some((file) => /^-\d{6}/.test(file.slice(stemOf(disk).length)))
     ? (await diskUsers(context)).partsAmong(disk, files)
     : files;
+}
+
+/** The copies that `keelson snapshot` has made of a disk. They are kept or erased with it. */
+export async function snapshotFilesOf(context: Context, disk: string): Promise<string[]> {
+  return snapshotFilesAmong(disk, await listFolder(context, posix.dirname(disk)));
 }
 
 /** Whether nothing was ever written to a thin disk of these files. */
