@@ -30,7 +30,7 @@ export const snapshots: SnapshotDriver<Seen, EsxiDisk> = {
 
   revert: (context, { seen }, { cleared, tag, stop }) =>
     tidyingOnFailure(context, seen, async () => {
-      const copies = cleared.flatMap(({ disk }) => disk.copies.get(tag)?.facts.files ?? []);
+      const copies = cleared.flatMap(({ disk }) => disk.copies.get(tag)?.data ?? []);
       await requireRoomToCopy(context, copies, "a copy of the snapshot");
       for (const { disk } of cleared) await stage(context, disk, tag);
       await stop();

@@ -1,9 +1,5 @@
-import { randomUUID } from "node:crypto";
-import { basename, dirname } from "node:path/posix";
-import { Writable } from "node:stream";
-import { messageOf, UserError } from "../../core/errors";
+import { basename } from "node:path/posix";
 import { disksOf, type DomainDisk, isDataDiskAt } from "../../core/libvirt/hardware";
-import { HEADER_BYTES, parseQcow2Header, parseQcow2Snapshots } from "../../core/libvirt/qcow2-snapshots";
 import { type HelperDisk, helperOf, recordsOf } from "../../core/libvirt/snapshot-xml";
 import type { Storage, StoredDisk } from "../../core/libvirt/storage";
 import { isBaseVolume, machineOfVolume } from "../../core/libvirt/volumes";
@@ -14,8 +10,9 @@ import type { VmPlan } from "../machines/driver";
 import type { Context } from "../plugin/context";
 import type { ErasureFacts, Surveyed } from "../snapshots/driver";
 import type { SeenDomain } from "./inspect-domain";
+import { readQcow2 } from "./read-qcow2";
 import { surveyStorage } from "./survey-storage";
-import { type Command, lines, Virsh } from "./virsh";
+import { lines, Virsh } from "./virsh";
 
 export interface KvmDisk extends SnapshotDisk, HelperDisk {
   /** Its device's id in the QEMU that has it open, if one does. */
@@ -90,41 +87,4 @@ async function contentsOf(context: Context, storage: Storage, disk: DomainDisk, 
   const buried = below.flatMap((each) => each?.tags ?? []).filter((tag) => parseTag(tag) && !top.tags.includes(tag));
   const isShared = select(disk.element, "shareable").length > 0;
   return { tags: [...top.tags, ...buried], buried, obstacle: isShared ? "is shared between VMs" : top.obstacle };
-}
-
-export async function readQcow2(
-  context: Context,
-  storage: Storage,
-  path: string,
-): Promise<Pick<Contents, "tags" | "obstacle"> | undefined> {
-  try {
-    const header = parseQcow2Header(await readBytes(context, storage, path, 0, HEADER_BYTES));
-    if (!header) return undefined;
-    const { snapshotCount, tableOffset, tableBytes, obstacle } = header;
-    if (snapshotCount === 0) return { tags: [], obstacle };
-    const table = await readBytes(context, storage, path, tableOffset, tableBytes);
-    return { tags: parseQcow2Snapshots(table, snapshotCount), obstacle };
-  } catch (error) {
-    throw new UserError(`reading ${path}: ${messageOf(error)}`, { cause: error });
-  }
-}
-
-/** Only libvirt may read a disk, and only in a pool. The folder of a file that lies in none is one for a moment. */
-async function readBytes(context: Context, storage: Storage, path: string, at: number, count: number): Promise<Buffer> {
-  const known = storage.file(path);
-  const pool = known?.pool ?? `keelson-look-${randomUUID()}`;
-  const volume = basename(known?.pool ? known.path : path);
-  const range = ["--offset", String(at), "--length", String(count)];
-  const download: Command = ["vol-download", "--pool", pool, "--vol", volume, "--file", "/dev/stdout", ...range];
-  const commands = known?.pool
-    ? [download]
-    : [
-        ["pool-create-as", "--name", pool, "--type", "dir", "--target", `${dirname(path)}/.`],
-        download,
-        ["pool-destroy", "--pool", pool],
-      ];
-  const chunks: Buffer[] = [];
-  const stdout = new Writable({ write: (chunk: Buffer, _encoding, done): void => (chunks.push(chunk), done()) });
-  await new Virsh(context).sequence([{ commands }], { stdout });
-  return Buffer.concat(chunks);
 }
