@@ -54,6 +54,7 @@ export function clusterAccess(args: ClusterAccessParts): ClusterAccess {
     identityFor,
     readyAfter,
     prepareNodes: args.prepareNodes,
+    openPorts: args.openPorts,
     traits,
     checkWorkloads,
     component: parent,

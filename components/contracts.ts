@@ -4,7 +4,7 @@ import type { Login } from "../core/connection";
 import type { AwsAccount } from "../core/eks/arns";
 import type { NodeNeeds } from "../core/kubernetes/node-needs";
 import type { ClusterTraits } from "../core/kubernetes/traits";
-import type { IdentityRequest, PlannedWorkload } from "../core/kubernetes/workloads";
+import type { IdentityRequest, PlannedWorkload, WorkloadPorts } from "../core/kubernetes/workloads";
 import type { SshMachineLayout, VmLayout } from "../core/layout";
 import type { Report } from "../core/mistakes";
 import type { ClusterKind } from "../core/names";
@@ -114,6 +114,8 @@ export interface ClusterAccess {
   readyAfter?(networkPlugin: readonly pulumi.Resource[]): pulumi.Resource;
   /** Gives every node that runs pods what a workload needs of it. The workload must depend on what this returns. */
   prepareNodes?(workload: string, needs: NodeNeeds): readonly pulumi.Resource[];
+  /** Lets traffic through to a workload's pods. The workload must depend on what this returns. */
+  openPorts?(ports: WorkloadPorts): readonly pulumi.Resource[];
   /** Gives a workload's service account a cloud role. The workload makes the account itself. */
   identityFor?(workload: string, request: InputsOf<IdentityRequest>): Pick<WorkloadIdentity, "roleArn" | "ready">;
 }

@@ -1,5 +1,7 @@
 import type { AwsAccount } from "../../core/eks/arns";
+import { matchesNamespace } from "../../core/eks/nodes/traits";
 import { roleAnnotation } from "../../core/eks/workloads/service-accounts";
+import { fieldOf } from "../../core/k0s/spec";
 import type { Values } from "../../core/kubernetes/workloads";
 import type { ClusterTraits } from "../../core/kubernetes/traits";
 import type { PlanContext, Refusal } from "./entry";
@@ -20,6 +22,17 @@ export function needsAws({ aws, kind }: ClusterTraits): Refusal | undefined {
   if (aws) return undefined;
   const fix = kind === "existing" ? "Name the cluster with `eks` or `fromStack`." : "Remove this add-on.";
   return { problem: "works only on an EKS cluster", fix };
+}
+
+/** On Fargate a pod shares its address with a kubelet, and so cannot listen on 10250. */
+export function runsOnFargate({ cluster, namespace }: Pick<PlanContext, "cluster" | "namespace">): boolean {
+  return cluster.fargateOnly === true || matchesNamespace(cluster.eks?.fargateNamespaces ?? [], namespace);
+}
+
+/** The port at a dotted path of a chart's values, or else the chart's default. */
+export function portIn(values: Values, path: string, byDefault: number): number {
+  const port = Number(fieldOf(values, path));
+  return Number.isInteger(port) && port > 0 && port <= 65_535 ? port : byDefault;
 }
 
 /** The usual `serviceAccount` values of a chart, tied to the plan's identity. */

@@ -3,7 +3,7 @@ import type { RemoteChart } from "../../core/kubernetes/charts";
 import type { NodeNeeds } from "../../core/kubernetes/node-needs";
 import type { KubernetesObject } from "../../core/kubernetes/objects";
 import type { ClusterTraits } from "../../core/kubernetes/traits";
-import type { IdentityRequest, NamespaceRequest, Values } from "../../core/kubernetes/workloads";
+import type { IdentityRequest, NamespaceRequest, Values, WorkloadPorts } from "../../core/kubernetes/workloads";
 import type { KeyPath, Report } from "../../core/mistakes";
 
 export interface PlanContext {
@@ -29,6 +29,8 @@ export interface AddonPlan {
   readonly identity?: Omit<IdentityRequest, "namespace">;
   /** What the nodes must have first. A k0s cluster gives it to them. */
   readonly nodeNeeds?: NodeNeeds;
+  /** What must be let through to its pods, given the values with the user's. An EKS cluster opens these. */
+  ports?(values: Values): WorkloadPorts;
   /** Uninstalling the release would erase data, so it stays in the cluster when it leaves the stack. */
   readonly retain?: boolean;
   /** The StorageClass that the chart makes, and the dotted path of the value that makes it the default. */

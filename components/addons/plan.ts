@@ -49,6 +49,7 @@ export function addonWorkload(
     foundation: entry.foundation,
     ...(entry.networkPlugin && { networkPlugin: true }),
     ...(plan.nodeNeeds && { nodeNeeds: plan.nodeNeeds }),
+    ...(plan.ports && cluster.kind === "eks" && { ports: plan.ports(values) }),
     ...(plan.needsDefaultClass && { needsDefaultClass: true }),
     ...(defaultClasses.length > 0 && { defaultClasses }),
     namespaces: [

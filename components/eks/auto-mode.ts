@@ -19,6 +19,13 @@ export function declareAutoMode(controlPlane: EksControlPlane): ClusterArgs["aut
   return { enabled: true, createNodeRole: false, computeConfig: { nodePools, nodeRoleArn } };
 }
 
+/** Auto Mode's nodes wear EKS's own security group, so `nodeRules` go there too. */
+export function admitToAutoNodes(controlPlane: EksControlPlane): void {
+  const { args, securityGroups, primarySecurityGroupId } = controlPlane;
+  for (const rule of args.nodeRules ?? [])
+    securityGroups.admit("auto-nodes", primarySecurityGroupId, rule, controlPlane);
+}
+
 /** `eks.Cluster` has no way to turn Auto Mode off, so this says it to the cluster that it declares. */
 export function autoModeTransforms({ args: { autoMode, survey } }: EksControlPlane): pulumi.ResourceTransform[] {
   if (autoMode || !survey.autoModeRuns) return [];

@@ -12,6 +12,7 @@ import { EksControlPlane, type EksControlPlaneArgs } from "./control-plane";
 import { EksCoreAddon } from "./core-addon";
 import { EksFargate } from "./fargate";
 import { EksNodeGroup, type NodeGroupSettings } from "./node-group";
+import { warnOfRemovals } from "./node-warnings";
 import { enforceOn } from "./outputs";
 import { declareRole, nodeRoleArgs } from "./role";
 import type { CoreAddonArgs } from "./types";
@@ -75,7 +76,8 @@ export class EksCluster extends pulumi.ComponentResource {
     const ofStage = Object.keys(coreAddons).filter((addon) => !factsOf(addon).beforeNodes === (stage === "afterNodes"));
     for (const addon of ofStage.toSorted((a, b) => Number("after" in factsOf(a)) - Number("after" in factsOf(b)))) {
       const needed = (factsOf(addon).after ?? []).flatMap((other) => declared.get(other) ?? []);
-      const args = { ...coreAddons[addon], controlPlane, addon, identityMode, after: [...after, ...needed] };
+      const ports = controlPlane.securityGroups.open({ webhooks: factsOf(addon).ports });
+      const args = { ...coreAddons[addon], controlPlane, addon, identityMode, after: [...after, ...needed, ...ports] };
       declared.set(addon, new EksCoreAddon(`${name}-${addon}`, args, { parent: this }));
     }
     return [...declared.values()];
@@ -84,6 +86,7 @@ export class EksCluster extends pulumi.ComponentResource {
   private declareNodeGroups(after: pulumi.Resource[]): pulumi.Resource[] {
     const { name, controlPlane } = this;
     const { nodeGroups = {}, survey, permissionsBoundary, tags } = this.args;
+    warnOfRemovals(controlPlane, nodeGroups);
     if (Object.keys(nodeGroups).length === 0) return [];
     const role = declareRole(`${name}-node`, { ...nodeRoleArgs(survey.account), permissionsBoundary, tags }, this);
     return Object.entries(nodeGroups).map(
@@ -113,17 +116,21 @@ export class EksCluster extends pulumi.ComponentResource {
 
 /** A group whose size is an Output counts as one node. */
 function computeOf(
-  { nodeGroups = {}, autoMode }: EksClusterArgs,
+  { nodeGroups = {}, autoMode, nodeRules, prefixDelegation, ipFamily }: EksClusterArgs,
   extensions: readonly pulumi.Resource[],
 ): ComputeSpec | undefined {
   if (!extensions.every((extension) => extension instanceof EksFargate || extension instanceof EksSso))
     return undefined;
   const fargate = extensions.find((extension) => extension instanceof EksFargate);
   return {
-    nodeGroups: mapValues(nodeGroups, ({ desired, taints }) => ({
+    nodeGroups: mapValues(nodeGroups, ({ desired, taints, public: isPublic }) => ({
       desired: isPlain<number>(desired) ? desired : 1,
       taints,
+      public: isPublic,
     })),
+    nodeRules,
+    prefixDelegation,
+    ipFamily,
     autoMode,
     fargate: fargate && { profiles: fargate.profiles },
     identities: {},

@@ -43,6 +43,7 @@ export class EksConnection extends pulumi.ComponentResource {
       facts,
       identityFor,
       traits,
+      openPorts: (ports) => cluster.controlPlane.securityGroups.open(ports),
       checkWorkloads(workloads, all) {
         if (!cluster.compute) return;
         const addons = addonsAmong(workloads);

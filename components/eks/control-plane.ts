@@ -16,11 +16,13 @@ import { checkControlPlaneValues, checkNameLength } from "../../core/eks/rules/c
 import { checkRanges, checkSubnetCount, type Ranges } from "../../core/eks/rules/network";
 import type { EksFacts } from "../contracts";
 import { type Plain, whenKnown } from "../resource";
-import { autoModeTransforms, declareAutoMode } from "./auto-mode";
+import { admitToAutoNodes, autoModeTransforms, declareAutoMode } from "./auto-mode";
 import type { ControlPlaneFindings } from "./control-plane-survey";
 import type { EksVpc } from "./network";
+import type { NodeNetworkSettings } from "./node-settings";
 import { enforceOn, listOf } from "./outputs";
 import { declareRole, type GrantedRole } from "./role";
+import type { NodeFindings } from "./running-nodes";
 import { EksSecurityGroups } from "./security-groups";
 import type { Survey } from "./survey";
 import { declareSweeper } from "./sweeper";
@@ -28,9 +30,9 @@ import type { Tags } from "./types";
 
 export type LogType = "api" | "audit" | "authenticator" | "controllerManager" | "scheduler";
 
-export interface EksControlPlaneArgs {
+export interface EksControlPlaneArgs extends NodeNetworkSettings {
   /** From `surveyEks`, on every run. Its answers decide which resources exist. */
-  readonly survey: Plain<Survey & ControlPlaneFindings>;
+  readonly survey: Plain<Survey & ControlPlaneFindings & NodeFindings>;
   /** Such as `"1.35"`. The next minor version upgrades the control plane, then the nodes. Any other is refused. */
   readonly version: pulumi.Input<string>;
   /** Another VPC replaces the cluster. */
@@ -54,7 +56,7 @@ export interface EksControlPlaneArgs {
   readonly login?: { readonly [Key in keyof AwsLogin]: pulumi.Input<string> };
   /** A policy's ARN, set on every role. A change is made in place. @default none */
   readonly permissionsBoundary?: pulumi.Input<string>;
-  /** Set on every AWS resource. A change rolls the nodes, whose launch templates hold them. @default {} */
+  /** Set on every AWS resource. A change is made in place, and reaches nodes with their next image. @default {} */
   readonly tags?: Tags;
   /** The last word on the arguments of `eks.Cluster`. It costs what its change to them does. @default none */
   readonly transform?: Plain<(args: ClusterArgs) => ClusterArgs>;
@@ -68,6 +70,8 @@ export class EksControlPlane extends pulumi.ComponentResource {
   readonly version: pulumi.Output<string>;
   readonly endpoint: pulumi.Output<string>;
   readonly certificateAuthority: pulumi.Output<string>;
+  /** The addresses of Services, in the cluster's family. */
+  readonly serviceCidr: pulumi.Output<string>;
   /** The group that EKS makes itself, and gives to Fargate pods. */
   readonly primarySecurityGroupId: pulumi.Output<string>;
   readonly facts: EksFacts;
@@ -82,13 +86,17 @@ export class EksControlPlane extends pulumi.ComponentResource {
     const { survey, vpc, endpoint, permissionsBoundary, tags = {} } = args;
     const child = { parent: this };
     const { vpcId } = vpc;
-    this.securityGroups = new EksSecurityGroups(name, { vpcId, privateCidrs: endpoint.privateCidrs, tags }, child);
+    const { autoMode, nodeRules, ipFamily } = args;
+    const rules = { privateCidrs: endpoint.privateCidrs, nodeRules, ipFamily };
+    this.securityGroups = new EksSecurityGroups(name, { vpcId, ...rules, tags }, child);
     const cluster = this.declareCluster().eksCluster;
     this.clusterName = cluster.name;
     this.version = cluster.version;
     this.endpoint = cluster.endpoint;
     this.certificateAuthority = cluster.certificateAuthority.data;
     this.primarySecurityGroupId = cluster.vpcConfig.clusterSecurityGroupId;
+    this.serviceCidr = cluster.kubernetesNetworkConfig[ipFamily === "ipv6" ? "serviceIpv6Cidr" : "serviceIpv4Cidr"];
+    if (autoMode) admitToAutoNodes(this);
     for (const [key, value] of Object.entries(tags)) {
       new Tag(`${name}/${key}`, { resourceId: this.primarySecurityGroupId, key, value }, child);
     }
@@ -123,6 +131,7 @@ export class EksControlPlane extends pulumi.ComponentResource {
       autoMode: declareAutoMode(this),
       clusterSecurityGroup: this.securityGroups.controlPlane,
       kubernetesServiceIpAddressRange: args.serviceCidr,
+      ipFamily: args.ipFamily === "ipv6" ? "ipv6" : undefined,
       endpointPrivateAccess: true,
       // Public is the default. Saying so makes the component poll the endpoint for up to five minutes.
       ...(endpoint.publicCidrs.length > 0
@@ -177,8 +186,8 @@ function subnetsOf({ vpc, survey, autoMode }: EksControlPlaneArgs): ClusterArgs[
 }
 
 function checkArgs(name: string, args: EksControlPlaneArgs): void {
-  const { version, kmsKeyArn, permissionsBoundary, serviceCidr, endpoint, vpc } = args;
-  const judged = { version, kmsKeyArn, permissionsBoundary, serviceCidr, endpoint, vpc: { cidr: vpc.cidr } };
+  const { version, kmsKeyArn, permissionsBoundary, serviceCidr, ipFamily, endpoint, vpc } = args;
+  const judged = { version, kmsKeyArn, permissionsBoundary, serviceCidr, ipFamily, endpoint, vpc: { cidr: vpc.cidr } };
   enforceOn<Ranges>(`cluster ${name}`, judged, (known, report) => {
     checkNameLength(name, report);
     checkControlPlaneValues(report);

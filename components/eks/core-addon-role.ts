@@ -4,6 +4,7 @@ import { awsPolicyArn } from "../../core/eks/arns";
 import { type CoreAddonRole, EBS_POLICY, factsOf, FORMER_EBS_POLICY } from "../../core/eks/core-addons";
 import { policyDocument } from "../../core/eks/iam";
 import { shortenedName } from "../../core/eks/names";
+import { cniIpv6Permissions } from "../../core/eks/permissions/cni";
 import { checkCoreAddonRole } from "../../core/eks/rules/core-addons";
 import type { IdentityMode } from "../../core/eks/workloads/service-accounts";
 import { mapValues } from "../../core/objects";
@@ -27,10 +28,12 @@ export function declareAddonRole(
   const { serviceAccount = identity?.serviceAccount, namespace = identity?.namespace ?? "kube-system" } = given;
   if (serviceAccount === undefined) return undefined;
 
-  const arnOf = (policy: string): string => awsPolicyArn(controlPlane.args.survey.account, policy);
-  const arns = args.policyArns ?? identity?.policies?.map(arnOf) ?? [];
+  const { account } = controlPlane.args.survey;
+  const arnOf = (policy: string): string => awsPolicyArn(account, policy);
+  const ipv6 = addon === "vpc-cni" && controlPlane.args.ipFamily === "ipv6" && { ipv6: cniIpv6Permissions(account) };
+  const arns = args.policyArns ?? (ipv6 ? [] : identity?.policies?.map(arnOf)) ?? [];
   const ebsPolicy = arns.find((arn) => [EBS_POLICY, FORMER_EBS_POLICY].map(arnOf).includes(arn));
-  const policies = mapValues(args.policies ?? {}, (statements) =>
+  const policies = mapValues({ ...ipv6, ...args.policies }, (statements) =>
     whenKnown<readonly object[], string>(statements, policyDocument),
   );
   const policyArns = [...new Set(arns)].filter((arn) => arn !== ebsPolicy);

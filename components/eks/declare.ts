@@ -122,6 +122,9 @@ function clusterSettings(named: ClusterToDeclare): Omit<EksClusterArgs, "survey"
     coreAddons: coreAddonSettings(named),
     identityMode: spec.identityMode,
     autoMode: spec.autoMode,
+    nodeRules: spec.nodeRules,
+    prefixDelegation: spec.prefixDelegation,
+    ipFamily: spec.ipFamily,
     grants: Object.values(grantsOf(spec)).flat(),
     nodeGroups: mapValues(inputs.nodeGroups, ({ disk, desired, ...group }) => ({
       ...group,

@@ -2,7 +2,7 @@ import * as ec2 from "@pulumi/aws/ec2";
 import * as pulumi from "@pulumi/pulumi";
 import { DISCOVERY_TAG, VPC_TAG } from "../../core/eks/names";
 import { checkVpcLayout } from "../../core/eks/rules/network";
-import type { ZoneSubnets } from "../../core/eks/subnets";
+import { ipv6Subnet, type ZoneSubnets } from "../../core/eks/subnets";
 import type { VpcSpec } from "../../core/eks/types";
 import type { Plain } from "../resource";
 import { enforceOn } from "./outputs";
@@ -22,6 +22,8 @@ export interface EksVpc {
   readonly cidr?: pulumi.Input<string>;
   /** It has no route to the internet. */
   readonly isolated?: boolean;
+  /** The zone of each subnet in turn, and what the subnets give instances. Default: asked of AWS when it matters. */
+  readonly layout?: { readonly zones: readonly string[]; readonly publicNodes: boolean; readonly ipv6: boolean };
 }
 
 export interface EksNetworkArgs {
@@ -31,6 +33,10 @@ export interface EksNetworkArgs {
   readonly zones: Plain<readonly ZoneSubnets[]>;
   /** `none` also leaves out the internet gateway and the public subnets. A change adds or removes gateways and routes. */
   readonly nat: Plain<"single" | "per-zone" | "none">;
+  /** The public subnets give instances public addresses, as a `public` node group needs. A change is made in place. @default false */
+  readonly publicNodes?: Plain<boolean>;
+  /** Gives the VPC and its subnets IPv6 ranges and routes too. Turning it off replaces the subnets. @default false */
+  readonly ipv6?: Plain<boolean>;
   /** Set on every resource. A change is made in place. @default {} */
   readonly tags?: Tags;
 }
@@ -45,6 +51,8 @@ export class EksNetwork extends pulumi.ComponentResource implements EksVpc {
   readonly egress: pulumi.Resource[] = [];
   readonly cidr: pulumi.Input<string>;
   readonly isolated: boolean;
+  readonly layout: NonNullable<EksVpc["layout"]>;
+  private readonly ipv6Range: pulumi.Output<string>;
 
   constructor(
     private readonly name: string,
@@ -58,13 +66,19 @@ export class EksNetwork extends pulumi.ComponentResource implements EksVpc {
     );
     this.cidr = args.cidr;
     this.isolated = args.nat === "none";
-    this.vpcId = new ec2.Vpc(
+    const { publicNodes = false, ipv6 = false } = args;
+    this.layout = { zones: layout.zones, publicNodes, ipv6 };
+    const addresses = { cidrBlock: args.cidr, ...(ipv6 && { assignGeneratedIpv6CidrBlock: true }) };
+    const vpc = new ec2.Vpc(
       name,
-      { cidrBlock: args.cidr, enableDnsHostnames: true, enableDnsSupport: true, tags: this.tags(name) },
+      { ...addresses, enableDnsHostnames: true, enableDnsSupport: true, tags: this.tags(name) },
       { parent: this },
-    ).id;
+    );
+    this.vpcId = vpc.id;
+    this.ipv6Range = vpc.ipv6CidrBlock;
     const gateways = this.isolated ? [] : this.addPublicSide();
     args.zones.forEach((zone, index) => this.addPrivateSubnet(zone, gateways[index] ?? gateways[0]));
+    if (ipv6 && !this.isolated) this.addIpv6WayOut();
     this.controlPlaneSubnetIds = this.privateSubnetIds.slice(0, 2);
     this.registerOutputs({ vpcId: this.vpcId });
   }
@@ -79,11 +93,13 @@ export class EksNetwork extends pulumi.ComponentResource implements EksVpc {
       { routeTableId: table.id, destinationCidrBlock: "0.0.0.0/0", gatewayId: internet.id },
       { parent: this },
     );
-    return this.args.zones.flatMap(({ zone, slot, publicCidr }, index) => {
-      const subnetId = this.addSubnet(`${name}-${slot}`, zone, publicCidr, table, { "kubernetes.io/role/elb": "1" });
+    if (this.args.publicNodes) this.egress.push(route);
+    if (this.args.ipv6) this.addIpv6Route(name, { routeTableId: table.id, gatewayId: internet.id });
+    return this.args.zones.flatMap((zone, index) => {
+      const subnetId = this.addSubnet("public", zone, table, { "kubernetes.io/role/elb": "1" });
       this.publicSubnetIds.push(subnetId);
       const needsGateway = index === 0 || this.args.nat === "per-zone";
-      return needsGateway ? [this.addNatGateway(`${this.name}-nat-${slot}`, subnetId, route)] : [];
+      return needsGateway ? [this.addNatGateway(`${this.name}-nat-${zone.slot}`, subnetId, route)] : [];
     });
   }
 
@@ -95,32 +111,52 @@ export class EksNetwork extends pulumi.ComponentResource implements EksVpc {
   }
 
   /** Each zone has its own route table, so a change of `nat` changes routes and nothing else. */
-  private addPrivateSubnet({ zone, slot, privateCidr }: ZoneSubnets, gateway?: ec2.NatGateway): void {
-    const name = `${this.name}-private-${slot}`;
+  private addPrivateSubnet(zone: ZoneSubnets, gateway?: ec2.NatGateway): void {
+    const name = `${this.name}-private-${zone.slot}`;
     const table = new ec2.RouteTable(name, { vpcId: this.vpcId, tags: this.tags(name) }, { parent: this });
     const roles = { "kubernetes.io/role/internal-elb": "1", [DISCOVERY_TAG]: this.name, [VPC_TAG]: this.vpcId };
     this.privateRouteTableIds.push(table.id);
-    this.privateSubnetIds.push(this.addSubnet(name, zone, privateCidr, table, roles));
+    this.privateSubnetIds.push(this.addSubnet("private", zone, table, roles));
     if (gateway) {
       const route = { routeTableId: table.id, destinationCidrBlock: "0.0.0.0/0", natGatewayId: gateway.id };
       this.egress.push(new ec2.Route(name, route, { parent: this }));
     }
   }
 
+  /** Every IPv6 address is public, so the private subnets get a gateway that lets no connection in. */
+  private addIpv6WayOut(): void {
+    const { name, vpcId } = this;
+    const gateway = new ec2.EgressOnlyInternetGateway(name, { vpcId, tags: this.tags(name) }, { parent: this });
+    this.privateRouteTableIds.forEach((routeTableId, index) =>
+      this.addIpv6Route(`${name}-private-${this.args.zones[index]?.slot}`, {
+        routeTableId,
+        egressOnlyGatewayId: gateway.id,
+      }),
+    );
+  }
+
+  private addIpv6Route(name: string, route: ec2.RouteArgs): void {
+    this.egress.push(new ec2.Route(`${name}-ipv6`, { ...route, destinationIpv6CidrBlock: "::/0" }, { parent: this }));
+  }
+
   private addSubnet(
-    name: string,
-    zone: string,
-    cidr: string,
+    side: "private" | "public",
+    { zone, slot, privateCidr, publicCidr }: ZoneSubnets,
     table: ec2.RouteTable,
     roles: Record<string, pulumi.Input<string>>,
   ): pulumi.Output<string> {
+    const name = `${this.name}-${side}-${slot}`;
     const subnet = new ec2.Subnet(
       name,
       {
         vpcId: this.vpcId,
         availabilityZone: zone,
-        cidrBlock: cidr,
-        mapPublicIpOnLaunch: false,
+        cidrBlock: side === "public" ? publicCidr : privateCidr,
+        mapPublicIpOnLaunch: side === "public" && this.layout.publicNodes,
+        ...(this.layout.ipv6 && {
+          ipv6CidrBlock: this.ipv6Range.apply((range) => ipv6Subnet(range, slot, side)),
+          assignIpv6AddressOnCreation: true,
+        }),
         tags: { ...this.tags(name), ...roles },
       },
       { parent: this },

@@ -2,22 +2,33 @@ import { LaunchTemplate, type LaunchTemplateArgs } from "@pulumi/aws/ec2";
 import { NodeGroup, type NodeGroupArgs } from "@pulumi/aws/eks";
 import * as pulumi from "@pulumi/pulumi";
 import { NODE_GROUP_TAG, nodeGroupName } from "../../core/eks/names";
+import { REPAIR_TAG, type RunningGroup } from "../../core/eks/nodes/running";
+import { updateConfig } from "../../core/eks/nodes/updates";
 import { checkDisk, checkNodeGroup } from "../../core/eks/rules/node-group";
+import { checkOptionValues, checkPrefixSupport } from "../../core/eks/rules/node-options";
 import { autoscaledSize, type NodeGroupSize } from "../../core/eks/survey";
 import type { NodeGroupSpec } from "../../core/eks/types";
+import { placeholderFor } from "../../core/kubernetes/placeholders";
 import { own } from "../../core/objects";
 import { isPlain, type Plain, resolved, whenKnown } from "../resource";
 import type { EksControlPlane } from "./control-plane";
+import { launchTemplateArgs } from "./launch-template";
+import { nodeImage } from "./node-image";
+import type { NodeOptionSettings } from "./node-settings";
+import { nodeSubnets } from "./node-subnets";
+import { warnOfReplacement } from "./node-warnings";
 import { enforceOn, listOf } from "./outputs";
+import { declareRole, nodeRoleArgs } from "./role";
 import type { Tags, Taint } from "./types";
 
-const EFFECTS = { NoSchedule: "NO_SCHEDULE", PreferNoSchedule: "PREFER_NO_SCHEDULE", NoExecute: "NO_EXECUTE" } as const;
-const AMI_TYPES = { amd64: "AL2023_x86_64_STANDARD", arm64: "AL2023_ARM_64_STANDARD" } as const;
-
-type Arch = keyof typeof AMI_TYPES;
+export const EFFECTS = {
+  NoSchedule: "NO_SCHEDULE",
+  PreferNoSchedule: "PREFER_NO_SCHEDULE",
+  NoExecute: "NO_EXECUTE",
+} as const;
 
 /** A group that is replaced is made anew before the old one is drained and removed. */
-export interface NodeGroupSettings {
+export interface NodeGroupSettings extends NodeOptionSettings {
   /** The fewest nodes. A change is made in place. */
   readonly min: pulumi.Input<number>;
   /** The most nodes. A change is made in place. */
@@ -27,7 +38,7 @@ export interface NodeGroupSettings {
   /** All x86 or all Arm. A change replaces the group. */
   readonly instanceTypes: pulumi.Input<readonly string[]>;
   /** That of the instance types. A change replaces the group. @default amd64 */
-  readonly arch?: pulumi.Input<Arch>;
+  readonly arch?: pulumi.Input<"amd64" | "arm64">;
   /** How instances are bought. A change replaces the group. @default on-demand */
   readonly capacity?: pulumi.Input<"on-demand" | "spot">;
   /** The encrypted root disk. A change rolls the nodes. @default 50 */
@@ -52,67 +63,101 @@ export interface EksNodeGroupArgs extends NodeGroupSettings {
   readonly controlPlane: Plain<EksControlPlane>;
   /** Its name within the cluster, which names its resources. A change replaces the group. */
   readonly group: Plain<string>;
-  /** The nodes' role. A change replaces the group. */
+  /** The nodes' role, unless the group has `policyArns`. A change replaces the group. */
   readonly roleArn: pulumi.Input<string>;
   /** What nodes need to join, and must keep until they are gone: the CNI and the way out of the VPC. It sets only the order. */
   readonly after: Plain<readonly pulumi.Resource[]>;
 }
 
-/** A managed node group in the private subnets. Its pods cannot reach the node's own credentials. */
+/** A managed node group. Its pods cannot reach the node's own credentials. */
 export class EksNodeGroup extends pulumi.ComponentResource {
   constructor(name: string, args: EksNodeGroupArgs, opts?: pulumi.ComponentResourceOptions) {
     super("keelson:eks:NodeGroup", name, {}, opts);
     checkArgs(args);
-    const { controlPlane, group, transform } = args;
-    const { vpc, tags } = controlPlane.args;
+    const { controlPlane, group, transform = {} } = args;
+    const { launchTemplate: changeTemplate = (same) => same, nodeGroup: changeGroup = (same) => same } = transform;
+    const { survey, vpc, ipFamily } = controlPlane.args;
     const awsName = nodeGroupName(controlPlane.name, group);
-    const templateArgs = launchTemplateArgs(awsName, args);
-    const template = new LaunchTemplate(awsName, transform?.launchTemplate?.(templateArgs) ?? templateArgs, {
-      parent: this,
-    });
+    const running = own(survey.runningNodes ?? {}, group);
+    const { image, source, labels } = nodeImage(args, running, this);
+
+    const templateArgs = changeTemplate(launchTemplateArgs(args, { name: awsName, image, source, running }));
+    // A group cannot move between EKS's images and the user's. With another template, it is replaced.
+    const templateName = image.image === undefined ? awsName : `${awsName}-own-image`;
+    const template = new LaunchTemplate(templateName, templateArgs, { parent: this });
+
     const { desired, ignore } = sizeOf(args);
-    const groupArgs: NodeGroupArgs = {
+    const needs = { zones: args.zones, public: args.public, ipv6: ipFamily === "ipv6" };
+    const groupArgs = changeGroup({
       clusterName: controlPlane.clusterName,
-      version: controlPlane.version,
+      version: image.image === undefined ? controlPlane.version : undefined,
       releaseVersion: args.releaseVersion,
-      nodeRoleArn: args.roleArn,
-      subnetIds: [...vpc.privateSubnetIds],
-      amiType: whenKnown(args.arch ?? "amd64", (arch: Arch) => AMI_TYPES[arch]),
-      capacityType: whenKnown(args.capacity ?? "on-demand", (capacity: string) =>
-        capacity === "spot" ? "SPOT" : "ON_DEMAND",
-      ),
+      nodeRoleArn: this.roleOf(awsName, args),
+      subnetIds: nodeSubnets(`${controlPlane.name}-${group}`, vpc, needs, this),
+      amiType: source.amiType,
+      capacityType: source.capacityType,
       instanceTypes: listOf(args.instanceTypes),
       launchTemplate: { id: template.id, version: template.latestVersion.apply(String) },
       scalingConfig: { minSize: args.min, maxSize: args.max, desiredSize: desired },
-      updateConfig: { maxUnavailablePercentage: 33 },
-      labels: args.labels,
+      updateConfig: whenKnown(args.maxUnavailable, updateConfig),
+      labels,
       taints: args.taints?.map((taint) => ({ ...taint, effect: EFFECTS[taint.effect] })),
-      tags: { ...tags, [NODE_GROUP_TAG]: group },
-    };
-    new NodeGroup(awsName, transform?.nodeGroup?.(groupArgs) ?? groupArgs, {
+      ...repairAndTags(args, running),
+    });
+    const nodeGroup = new NodeGroup(awsName, groupArgs, {
       parent: this,
       dependsOn: [...args.after],
       ignoreChanges: ignore ? ["scalingConfig.desiredSize"] : [],
     });
+    if (running) warnOfReplacement(group, { group: nodeGroup, groupArgs, template, templateArgs }, running);
     this.registerOutputs();
+  }
+
+  private roleOf(name: string, { controlPlane, policyArns, roleArn }: EksNodeGroupArgs): pulumi.Input<string> {
+    if (!policyArns) return roleArn;
+    const { survey, permissionsBoundary, tags } = controlPlane.args;
+    const usual = nodeRoleArgs(survey.account);
+    const all = [...new Set([...(usual.policyArns ?? []), ...policyArns])];
+    return declareRole(name, { ...usual, policyArns: all, permissionsBoundary, tags }, this).arn;
   }
 }
 
 function checkArgs(args: EksNodeGroupArgs): void {
   const { controlPlane, group, min, max, desired, instanceTypes, arch = "amd64", labels, diskGiB } = args;
-  const judged = { min, max, desired, instanceTypes, arch, labels, diskGiB };
+  const { os, zones, policyArns, kubelet, maxUnavailable, releaseVersion } = args;
+  const { prefixDelegation, ipFamily } = controlPlane.args;
+  // An Output is left out at first, and an image of another family must not then seem to lack its user data.
+  const userData = args.userData === undefined || isPlain(args.userData) ? args.userData : placeholderFor("userData");
+  const options = { os, zones, policyArns, kubelet, userData, maxUnavailable, releaseVersion };
+  const judged = { min, max, desired, instanceTypes, arch, labels, diskGiB, ...options };
   enforceOn<NodeGroupSpec & { diskGiB?: number }>(
     `node group ${controlPlane.name}-${group}`,
     judged,
     (known, report) => {
       checkNodeGroup(controlPlane.name, group, known, report);
+      checkOptionValues(known, report);
+      checkPrefixSupport(known, { prefixDelegation, ipFamily }, report);
       if (known.diskGiB !== undefined) checkDisk(known.diskGiB, report.under("diskGiB"));
     },
   );
 }
 
+function repairAndTags(
+  { controlPlane, group, repair }: EksNodeGroupArgs,
+  running: RunningGroup | undefined,
+): Pick<NodeGroupArgs, "nodeRepairConfig" | "tags"> {
+  const enabled = repair ?? (running?.repair ? false : undefined);
+  const tags = { ...controlPlane.args.tags, [NODE_GROUP_TAG]: group };
+  return {
+    nodeRepairConfig: enabled === undefined ? undefined : { enabled },
+    tags: whenKnown(repair, (on?: boolean) => (on ? { ...tags, [REPAIR_TAG]: "true" } : tags)),
+  };
+}
+
 /** Whether bounds that are Outputs will stay cannot be known in time, so such a group declares its present size. */
-function sizeOf(args: EksNodeGroupArgs): { desired: pulumi.Input<number>; ignore: boolean } {
+export function sizeOf(
+  args: Pick<EksNodeGroupArgs, "controlPlane" | "group" | "min" | "max" | "desired" | "autoscaled">,
+): { desired: pulumi.Input<number>; ignore: boolean } {
   const { controlPlane, group, min, max, desired, autoscaled = true } = args;
   if (!autoscaled) return { desired, ignore: false };
   const live = own(controlPlane.args.survey.nodeGroups, group);
@@ -121,20 +166,5 @@ function sizeOf(args: EksNodeGroupArgs): { desired: pulumi.Input<number>; ignore
   return {
     desired: resolved<NodeGroupSize>(wanted).apply((known) => autoscaledSize(known, live).desired),
     ignore: !live,
-  };
-}
-
-function launchTemplateArgs(name: string, { controlPlane, diskGiB = 50 }: EksNodeGroupArgs): LaunchTemplateArgs {
-  const { tags } = controlPlane.args;
-  const ebs = { volumeType: "gp3", volumeSize: diskGiB, encrypted: "true", deleteOnTermination: "true" };
-  return {
-    vpcSecurityGroupIds: [controlPlane.securityGroups.nodes.id],
-    metadataOptions: { httpEndpoint: "enabled", httpTokens: "required", httpPutResponseHopLimit: 1 },
-    blockDeviceMappings: [{ deviceName: "/dev/xvda", ebs }],
-    tagSpecifications: ["instance", "volume", "network-interface"].map((resourceType) => ({
-      resourceType,
-      tags: { ...tags, Name: name },
-    })),
-    tags,
   };
 }

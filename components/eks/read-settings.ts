@@ -19,6 +19,7 @@ const OPEN = [
   /^(version|kmsKeyArn|permissionsBoundary|tags|logs)\b/,
   /^vpc\.(id$|(private|public)Subnets\.)/,
   /^nodeGroups\.[^.]+\.(min|max|desired|disk|capacity|releaseVersion|labels)\b/,
+  /^nodeGroups\.[^.]+\.(userData|repair|maxUnavailable|os\.image|kubelet\..+)$/,
   /^identities\.[^.]+\.policies\./,
   /^coreAddons\.[^.]+\.(version|configuration|policies)\b/,
   /^overrides\.\d+\.set\./,

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { BUILT_IN_POOLS } from "../../core/eks/auto-mode";
 import * as aws from "../../core/eks/fields";
+import { ipRange, nodeGroupFields, nodeNetworkFields } from "../../core/eks/nodes/fields";
 import { MAX_ZONES } from "../../core/eks/subnets";
 import { flag, integer, matching, parsed, size, text } from "../../core/fields";
 import { parseHostname } from "../../core/names";
@@ -39,8 +40,8 @@ const vpc = z.strictObject({
 });
 
 const endpoint = z.strictObject({
-  publicCidrs: z.array(aws.ipv4Range).max(40).default([]).describe("Who may reach the API from the internet."),
-  privateCidrs: z.array(aws.ipv4Range).default([]).describe("Who, besides nodes, may reach it inside the VPC."),
+  publicCidrs: z.array(ipRange).max(40).default([]).describe("Who may reach the API from the internet."),
+  privateCidrs: z.array(ipRange).default([]).describe("Who, besides nodes, may reach it inside the VPC."),
   preflight: flag.default(true).describe("Stop before any change if the deployer would be shut out."),
 });
 
@@ -53,9 +54,10 @@ const nodeGroup = z.strictObject({
   capacity: z.enum(["on-demand", "spot"]).default("on-demand").describe("How instances are bought."),
   arch: z.enum(["amd64", "arm64"]).optional().describe("Default: that of the instance types."),
   disk: size.default(50 * 1024).describe("The encrypted root disk."),
-  releaseVersion: text.optional().describe("An Amazon Linux 2023 release. Changing it rolls the nodes."),
+  releaseVersion: text.optional().describe("A release of EKS's image. Changing it rolls the nodes."),
   labels: labels.default({}).describe("On every node."),
   taints: taints.default([]).describe("On every node."),
+  ...nodeGroupFields,
 });
 
 const autoModeOptions = z.strictObject({
@@ -98,6 +100,7 @@ export const eksFields = {
   access: access.optional().describe("Access entries with Kubernetes groups, or with any access policy."),
   autoMode: autoMode.optional().describe("EKS runs the nodes, volumes and load balancers, in place of `nodeGroups`."),
   nodeGroups: z.record(objectName, nodeGroup).default({}).describe("Managed node groups."),
+  ...nodeNetworkFields,
   identities,
   identityMode: identityMode.default("irsa").describe("How identities, and those of add-ons, get credentials."),
   coreAddons: coreAddons.default({}).describe("Add-ons that EKS installs: more of them, or settings of Keelson's."),

@@ -10,6 +10,7 @@ import type { InputsOf, Plain } from "../resource";
 import type { WorkloadRequests } from "../workload-args";
 import type { EksControlPlaneArgs, LogType } from "./control-plane";
 import type { NodeGroupSettings } from "./node-group";
+import type { NodeNetworkSettings, NodeOptionSettings } from "./node-settings";
 import type { PatternSettings } from "./pattern-settings";
 import type { CoreAddonArgs, Taint } from "./types";
 
@@ -21,6 +22,7 @@ export interface EksSettings
     WorkloadRequests,
     PatternSettings,
     LiveSettings,
+    NodeNetworkSettings,
     Pick<EksControlPlaneArgs, "version" | "kmsKeyArn" | "permissionsBoundary" | "protect" | "tags"> {
   /** Its name in AWS. A new name is a new cluster. @default its name in the program */
   readonly name?: Plain<string>;
@@ -96,10 +98,10 @@ export interface EndpointSettings {
   readonly preflight?: Plain<boolean>;
 }
 
-export interface ManagedNodesSettings extends Pick<
-  NodeGroupSettings,
-  "min" | "max" | "autoscaled" | "capacity" | "releaseVersion" | "labels"
-> {
+export interface ManagedNodesSettings
+  extends
+    NodeOptionSettings,
+    Pick<NodeGroupSettings, "min" | "max" | "autoscaled" | "capacity" | "releaseVersion" | "labels"> {
   /** All x86 or all Arm, which chooses the image. A change replaces the group. */
   readonly instanceTypes: Plain<readonly string[]>;
   /** It must be that of the instance types, so it changes nothing. @default theirs */

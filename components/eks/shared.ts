@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { coreAddonEndpoints } from "../../core/eks/core-addons";
 import { hasAddon, type NamedEks, usesPodIdentity, vpcSharers } from "../../core/eks/spec";
 import { planSubnets } from "../../core/eks/subnets";
 import { endpointServices } from "../../core/eks/vpc-endpoints";
@@ -40,20 +41,32 @@ function declareVpc(cluster: NamedEks, { survey, clusters, opts }: Surroundings)
   const { cidr = "", zones = 3, nat = "per-zone", internet } = cluster.spec.vpc;
   const sharers = vpcSharers(clusters, cluster.vpcName);
   const tags = commonTags(sharers);
-  const layout = { cidr, zones: planSubnets(cidr, zones, regionZones), tags };
+  const layout = {
+    cidr,
+    zones: planSubnets(cidr, zones, regionZones),
+    publicNodes: sharers.some(({ spec }) => Object.values(spec.nodeGroups).some((group) => group.public)),
+    ipv6: cluster.spec.ipFamily === "ipv6",
+    tags,
+  };
   const network = new EksNetwork(cluster.vpcName, { ...layout, nat: internet ? nat : "none" }, opts);
   if (internet) return network;
   const services = endpointServices({
     karpenter: sharers.some(({ spec }) => hasAddon(spec, "karpenter")),
     podIdentity: sharers.some(({ spec }) => usesPodIdentity(spec)),
-    scalesFromZero: sharers.some(
-      ({ spec }) => hasAddon(spec, "cluster-autoscaler") && Object.values(spec.nodeGroups).some(({ min }) => min === 0),
-    ),
-    extra: sharers.flatMap(({ spec }) => spec.vpc.endpoints),
+    clusterAutoscaler: sharers.some(({ spec }) => hasAddon(spec, "cluster-autoscaler")),
+    region: account.region,
+    extra: sharers.flatMap(({ spec }) => [...spec.vpc.endpoints, ...coreAddonEndpoints(spec.coreAddons)]),
   });
   const endpoints = new EksVpcEndpoints(cluster.vpcName, { account, network, cidr, services, tags }, opts);
   const { vpcId, privateSubnetIds, publicSubnetIds, controlPlaneSubnetIds, egress } = network;
-  return { vpcId, privateSubnetIds, publicSubnetIds, controlPlaneSubnetIds, egress: [...egress, endpoints] };
+  return {
+    vpcId,
+    privateSubnetIds,
+    publicSubnetIds,
+    controlPlaneSubnetIds,
+    layout: network.layout,
+    egress: [...egress, endpoints],
+  };
 }
 
 function newZoneOf({ spec }: NamedEks): string | undefined {

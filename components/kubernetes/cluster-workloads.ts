@@ -107,7 +107,8 @@ export class ClusterWorkloads extends pulumi.ComponentResource {
     const late = { ...known, "identity.roleArn": identity?.roleArn };
 
     const prepared = workload.nodeNeeds && cluster.prepareNodes?.(workload.name, workload.nodeNeeds);
-    let dependsOn = [...before, ...(identity?.ready ?? []), ...(prepared ?? [])];
+    const opened = workload.ports && cluster.openPorts?.(workload.ports);
+    let dependsOn = [...before, ...(identity?.ready ?? []), ...(prepared ?? []), ...(opened ?? [])];
     for (const [index, step] of workload.steps.entries()) {
       const target = { cluster, deployment, parent: this, dependsOn, secrets };
       if (step.kind === "release") {

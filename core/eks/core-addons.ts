@@ -134,6 +134,8 @@ export interface CoreAddonNeeds {
   readonly autoMode?: boolean;
   readonly podIdentity: boolean;
   readonly networkPolicy: boolean;
+  /** More variables for the VPC CNI. @default {} */
+  readonly cniEnvironment?: Readonly<Record<string, string>>;
   readonly tags: Readonly<Record<string, string>>;
 }
 
@@ -143,7 +145,7 @@ export function coreAddonsFor(needs: CoreAddonNeeds): CoreAddons {
   const coredns = needs.nodeGroups ? {} : { configuration: { computeType: "Fargate" } };
   if (!needs.instances) return { coredns };
   const cni = {
-    env: { ADDITIONAL_ENI_TAGS: JSON.stringify(needs.tags) },
+    env: { ADDITIONAL_ENI_TAGS: JSON.stringify(needs.tags), ...needs.cniEnvironment },
     ...(needs.networkPolicy && { enableNetworkPolicy: "true" }),
   };
   return {

@@ -4,6 +4,7 @@ import { own } from "../objects";
 
 /** For each add-on, the chart's values that name a registry or an image, and their defaults. */
 const IMAGES: Readonly<Record<string, Readonly<Record<string, string>>>> = {
+  agones: { "agones.image.registry": "us-docker.pkg.dev/agones-images/release" },
   "argo-cd": {
     "global.image.repository": "quay.io/argoproj/argocd",
     "dex.image.repository": "ghcr.io/dexidp/dex",

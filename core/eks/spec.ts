@@ -4,6 +4,7 @@ import { mapValues, own } from "../objects";
 import { type CoreAddons, coreAddonsFor } from "./core-addons";
 import type { FixedSettings } from "./fixed-settings";
 import type { ServiceAccountName } from "./iam";
+import { cniEnvironment, defaultServiceRange, nodeTraits } from "./nodes/traits";
 import type { ComputeSpec, EksSpec, IdentitySpec, NodeGroupSpec, VpcSpec } from "./types";
 import type { IdentityMode } from "./workloads/service-accounts";
 
@@ -86,6 +87,7 @@ export function coreAddonsOf(spec: EksSpec, tags: Tags = {}): CoreAddons {
     autoMode: spec.autoMode !== undefined,
     podIdentity: usesPodIdentity(spec),
     networkPolicy: spec.networkPolicy !== undefined,
+    cniEnvironment: cniEnvironment(spec),
     tags,
   });
   return mapValues({ ...needed, ...spec.coreAddons }, (_, addon) =>
@@ -105,14 +107,15 @@ export function eksTraits(
     systemNodes: systemNodes(spec),
     subnetIds: spec.vpc.privateSubnets,
     identityMode: spec.identityMode,
+    ...nodeTraits(spec),
   };
   return { aws: true, fargateOnly: isFargateOnly(spec), eks };
 }
 
-export function fixedSettings({ spec: { vpc, serviceCidr, kmsKeyArn }, vpcName }: NamedEks): FixedSettings {
+export function fixedSettings({ spec: { vpc, serviceCidr, ipFamily, kmsKeyArn }, vpcName }: NamedEks): FixedSettings {
   return {
     vpc: vpc.id ?? `${vpcName} ${vpc.cidr}`,
-    serviceCidr: serviceCidr ?? "the default",
+    serviceCidr: serviceCidr ?? defaultServiceRange({ ipFamily }),
     kmsKeyArn: kmsKeyArn ?? "the default",
   };
 }

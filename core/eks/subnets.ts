@@ -42,6 +42,12 @@ export function planSubnets(
   }));
 }
 
+/** A slot's /64 within the VPC's IPv6 range. The private ones come first, and the public ones start at the ninth. */
+export function ipv6Subnet(vpcRange: string, slot: number, side: "private" | "public"): string {
+  const index = slot - 1 + (side === "public" ? 8 : 0);
+  return `${offsetAddress(addressOf(vpcRange), index * 2 ** 64)}/64`;
+}
+
 function chooseZones(
   zones: number | readonly string[],
   regionZones: readonly string[],

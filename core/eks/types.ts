@@ -5,6 +5,7 @@ import type { AccessSpec } from "./access";
 import type { LiveSettings } from "./adoption/settings";
 import type { AutoModeSettings } from "./auto-mode";
 import type { CoreAddons } from "./core-addons";
+import type { NodeNetwork, NodeOptions } from "./nodes/options";
 import type { EndpointAccess } from "./preflight";
 import type { IdentityMode } from "./workloads/service-accounts";
 import type { Traffic } from "./workloads/traffic";
@@ -23,7 +24,7 @@ export interface VpcSpec {
 }
 
 /** A value that is left out is not known yet. */
-export interface NodeGroupSpec {
+export interface NodeGroupSpec extends NodeOptions {
   readonly instanceTypes?: readonly string[];
   readonly min?: number;
   readonly max?: number;
@@ -50,7 +51,7 @@ export interface AddonUse {
 }
 
 /** What decides where a pod can run. */
-export interface ComputeSpec {
+export interface ComputeSpec extends NodeNetwork {
   readonly nodeGroups: Named<NodeGroupSpec>;
   readonly autoMode?: AutoModeSettings;
   readonly fargate?: { readonly profiles: Named<{ readonly namespaces: readonly string[]; readonly labels?: object }> };

@@ -17,6 +17,8 @@ export interface Workload {
   readonly networkPlugin?: boolean;
   /** What the nodes must have before it is installed. */
   readonly nodeNeeds?: NodeNeeds;
+  /** What must be let through to its pods. */
+  readonly ports?: WorkloadPorts;
   /** The StorageClasses that this add-on makes the cluster's default. */
   readonly defaultClasses?: readonly string[];
   /** It claims a volume of the default StorageClass, on a cluster that has none but what the stack installs. */
@@ -27,6 +29,13 @@ export interface Workload {
   readonly steps: readonly Step[];
   /** What its own placeholders stand for: the Outputs that a program gave as options. */
   readonly late?: Values;
+}
+
+export interface WorkloadPorts {
+  /** The TCP ports on which the API server calls its pods. */
+  readonly webhooks?: readonly number[];
+  /** The host ports that anyone may reach, on nodes that have a public address. */
+  readonly public?: readonly { readonly ports: string; readonly protocol: "tcp" | "udp" }[];
 }
 
 export interface PlannedWorkload extends Workload {

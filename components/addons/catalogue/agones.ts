@@ -3,6 +3,7 @@ import { integer, port, text } from "../../../core/fields";
 import type { KubernetesObject } from "../../../core/kubernetes/objects";
 import { sortedByKey } from "../../../core/objects";
 import { defineAddon } from "../entry";
+import { agonesPorts, checkReachable, publicPlacement } from "../game-servers";
 import { objectName, scalarText, serviceType } from "../../../core/kubernetes/fields";
 
 const quantities = z.record(z.string(), scalarText);
@@ -45,6 +46,8 @@ export const agones = defineAddon({
     return { problem: "game servers need host ports, which Fargate does not have", fix: "Add a node group." };
   },
 
+  check: (_options, context) => checkReachable(context),
+
   plan({ gameNamespace, gameServers, fleets, ...options }, { cluster }) {
     // Helm waits for a LoadBalancer Service to get an address, which it never does on a bare cluster.
     const serviceType = options.serviceType ?? (cluster.addons.includes("metallb") ? "LoadBalancer" : "ClusterIP");
@@ -54,10 +57,15 @@ export const agones = defineAddon({
       metadata: { name, namespace: gameNamespace },
       spec,
     });
+    const servers = [...Object.values(gameServers), ...Object.values(fleets)];
+    const placement = publicPlacement(cluster);
     return {
+      ports: (values) => agonesPorts(values, cluster, servers),
       namespaces: [{ name: gameNamespace }],
       values: {
         agones: {
+          // The hook that cleans up pulls an image from Docker Hub, whatever the registry.
+          ...(cluster.eks?.isolated && { crds: { cleanupOnDelete: false } }),
           controller: LOGS,
           extensions: LOGS,
           allocator: { service: { serviceType } },
@@ -67,9 +75,11 @@ export const agones = defineAddon({
       },
       objects: [
         [
-          ...Object.entries(gameServers).map(([name, server]) => object("GameServer", name, serverSpec(server))),
+          ...Object.entries(gameServers).map(([name, server]) =>
+            object("GameServer", name, serverSpec(server, placement)),
+          ),
           ...Object.entries(fleets).map(([name, fleet]) =>
-            object("Fleet", name, { replicas: fleet.replicas, template: { spec: serverSpec(fleet) } }),
+            object("Fleet", name, { replicas: fleet.replicas, template: { spec: serverSpec(fleet, placement) } }),
           ),
         ],
       ],
@@ -77,7 +87,7 @@ export const agones = defineAddon({
   },
 });
 
-function serverSpec({ image, port, protocol, env, resources }: z.output<typeof gameServer>): object {
+function serverSpec({ image, port, protocol, env, resources }: z.output<typeof gameServer>, placement: object): object {
   const container = {
     name: "game",
     image,
@@ -86,6 +96,6 @@ function serverSpec({ image, port, protocol, env, resources }: z.output<typeof g
   };
   return {
     ports: [{ name: "default", portPolicy: "Dynamic", containerPort: port, protocol }],
-    template: { spec: { containers: [container] } },
+    template: { spec: { containers: [container], ...placement } },
   };
 }

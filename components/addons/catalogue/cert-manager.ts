@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { objectName } from "../../../core/kubernetes/fields";
 import { sortedByKey } from "../../../core/objects";
+import { portIn, runsOnFargate } from "../aws";
 import { defineAddon } from "../entry";
 import { checkIssuer, issuerSchema } from "../issuer-fields";
 import { issuerObjects } from "../issuers";
@@ -24,9 +25,10 @@ export const certManager = defineAddon({
       values: {
         // The chart keeps them when it is removed, and with them every Certificate.
         crds: { enabled: true },
-        // On Fargate a pod shares its address with a kubelet, which has the chart's default port.
-        ...(cluster.fargateOnly && { webhook: { securePort: 10260 } }),
+        ...(runsOnFargate({ cluster, namespace }) && { webhook: { securePort: 10260 } }),
       },
+      ports: (values) =>
+        runsOnFargate({ cluster, namespace }) ? {} : { webhooks: [portIn(values, "webhook.securePort", 10250)] },
       objects: [
         all.flatMap(({ inputs }) => inputs),
         all.flatMap(({ roots = [] }) => roots),

@@ -53,7 +53,7 @@ export const karpenter = defineAddon({
 
   plan({ nodePools, ami, disk }, context) {
     const { fact } = context;
-    const { isolated = false, systemNodes = 0, subnetIds, tags = {} } = context.cluster.eks ?? {};
+    const { isolated = false, systemNodes = 0, subnetIds, tags = {}, prefixes, ipv6 } = context.cluster.eks ?? {};
     const clusterName = fact("awsName");
     const scope = { clusterName, nodeRoleArn: fact("karpenterNodeRoleArn"), queueArn: fact("karpenterQueueArn") };
     return {
@@ -70,7 +70,7 @@ export const karpenter = defineAddon({
       },
       // Removed in reverse: the pools end their instances, and the class waits for the last of them.
       objects: [
-        [nodeClass({ ami, diskMiB: disk, subnetIds, tags })],
+        [nodeClass({ ami, diskMiB: disk, subnetIds, tags, prefixes, ipv6 })],
         Object.entries(nodePools).map(([name, settings]) => nodePool(name, settings)),
       ],
     };

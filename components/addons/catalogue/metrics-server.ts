@@ -1,4 +1,5 @@
 import { flag } from "../../../core/fields";
+import { portIn, runsOnFargate } from "../aws";
 import { defineAddon } from "../entry";
 
 const FARGATE_PORT = 10251;
@@ -19,11 +20,11 @@ export const metricsServer = defineAddon({
     return { problem: "k0s already runs a metrics-server, and a second would fight it", fix: "Remove this add-on." };
   },
 
-  plan: ({ kubeletInsecureTls }, { cluster }) => ({
+  plan: ({ kubeletInsecureTls }, context) => ({
     values: {
       ...(kubeletInsecureTls && { args: ["--kubelet-insecure-tls"] }),
-      // On Fargate a pod shares its address with a kubelet, which has the chart's default port.
-      ...(cluster.fargateOnly && { containerPort: FARGATE_PORT }),
+      ...(runsOnFargate(context) && { containerPort: FARGATE_PORT }),
     },
+    ports: (values) => ({ webhooks: [portIn(values, "containerPort", 10250)] }),
   }),
 });

@@ -1,5 +1,6 @@
 import type { KubernetesObject } from "../../kubernetes/objects";
 import { type PlannedWorkload, releasesOf } from "../../kubernetes/workloads";
+import { matchesNamespace } from "../nodes/traits";
 import { hasAddon, hasNodeGroups, identitiesOf, isFargateOnly, nodesTolerating, systemNodes } from "../spec";
 import type { ComputeSpec } from "../types";
 import { type PlannedAddon, plannedAddons } from "./addons";
@@ -99,7 +100,7 @@ function checkFargateLimits(spec: ComputeSpec, workloads: readonly PlannedWorklo
 
 /** Whether a profile takes every pod of the namespace. */
 function onFargate({ fargate }: ComputeSpec, namespace: string): boolean {
-  const matches = (pattern: string): boolean =>
-    new RegExp(`^${pattern.replace(/\*+/g, ".*").replaceAll("?", ".")}$`).test(namespace);
-  return Object.values(fargate?.profiles ?? {}).some(({ namespaces, labels }) => !labels && namespaces.some(matches));
+  return Object.values(fargate?.profiles ?? {}).some(
+    ({ namespaces, labels }) => !labels && matchesNamespace(namespaces, namespace),
+  );
 }

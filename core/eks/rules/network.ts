@@ -1,11 +1,13 @@
-import { addressOf, contains, overlaps, parseCidr, prefixOf } from "../../addresses";
+import { addressOf, contains, isIpv6, overlaps, parseCidr, prefixOf } from "../../addresses";
 import { parsed, text } from "../../fields";
 import { sameValue } from "../../objects";
 import { ipv4Range } from "../fields";
+import type { IpFamily } from "../nodes/options";
 import type { EndpointAccess } from "../preflight";
 import type { NamedEks } from "../spec";
 import { VPC_PREFIX } from "../subnets";
 import type { VpcSpec } from "../types";
+import { checkNodeNetwork } from "./node-network";
 import type { EksReport } from "./report";
 
 const anyRange = parsed(text, parseCidr);
@@ -28,6 +30,7 @@ export function checkEksNetwork(
   } else
     report.missing(["vpc"], "names no network", "Give a `cidr` such as 10.20.0.0/16, or the `id` of an existing VPC.");
   checkRanges(cluster.spec, report);
+  checkNodeNetwork(cluster.spec, region, report);
   if (manageKubernetes && endpoint.preflight && endpoint.publicCidrs.length + endpoint.privateCidrs.length === 0) {
     const fix =
       "Add `publicCidrs` with your address, or `privateCidrs` with the network that you deploy from. Or set " +
@@ -87,6 +90,10 @@ function checkOtherVpcs(cluster: NamedEks, cidr: string, earlier: readonly Named
           "Write the same in both.",
         );
       }
+      if ((cluster.spec.ipFamily ?? "ipv4") !== (other.spec.ipFamily ?? "ipv4")) {
+        const problem = `differs from that of ${other.key}, which shares the VPC ${other.vpcName}`;
+        report.mistake(["ipFamily"], problem, "Give each family a VPC of its own.");
+      }
     } else if (other.spec.vpc.cidr !== undefined && overlaps(cidr, other.spec.vpc.cidr)) {
       const fix = `Choose another range, or share that VPC with \`name: ${other.vpcName}\`.`;
       report.tolerated(["vpc", "cidr"], `overlaps ${other.spec.vpc.cidr}, the VPC of ${other.key}`, fix);
@@ -118,15 +125,22 @@ export function checkSubnetCount(count: number, report: EksReport): void {
 
 export interface Ranges {
   readonly serviceCidr?: string;
+  readonly ipFamily?: IpFamily;
   readonly vpc: Pick<VpcSpec, "cidr">;
   readonly endpoint: EndpointAccess;
 }
 
 /** The addresses of Services, and those that may reach the API server. */
-export function checkRanges({ serviceCidr, vpc, endpoint }: Ranges, report: EksReport): void {
+export function checkRanges({ serviceCidr, ipFamily, vpc, endpoint }: Ranges, report: EksReport): void {
   const wellFormed = (key: keyof EndpointAccess): string[] =>
     endpoint[key].filter((cidr, index, all) => {
       if (!report.accepts(["endpoint", key, index], anyRange)) return false;
+      if (isIpv6(cidr) && ipFamily !== "ipv6")
+        report.tolerated(
+          ["endpoint", key, index],
+          "not IPv4",
+          "Use an IPv4 range; only a cluster with `ipFamily: ipv6` has IPv6.",
+        );
       if (all.indexOf(cidr) < index)
         report.tolerated(["endpoint", key, index], "listed twice", "List each range once.");
       return true;
@@ -143,6 +157,8 @@ export function checkRanges({ serviceCidr, vpc, endpoint }: Ranges, report: EksR
   });
 
   if (serviceCidr === undefined || !report.accepts(["serviceCidr"], ipv4Range)) return;
+  if (ipFamily === "ipv6")
+    return report.mistake(["serviceCidr"], "EKS chooses the Services' range of an IPv6 cluster", "Remove it.");
   if (!within(PRIVATE_RANGES, serviceCidr) || prefixOf(serviceCidr) < 12 || prefixOf(serviceCidr) > 24) {
     const fix = `Use a /12 to /24 within ${PRIVATE_RANGES.join(", ")}.`;
     report.tolerated(["serviceCidr"], "not a range that EKS takes for Services", fix);

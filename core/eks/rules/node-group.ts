@@ -2,6 +2,7 @@ import { integer } from "../../fields";
 import { MAX_AUTO_NAME, nodeGroupName } from "../names";
 import { archOf } from "../spec";
 import type { NodeGroupSpec } from "../types";
+import { checkNodeOptions } from "./node-options";
 import type { EksReport } from "./report";
 
 /** More than any quota allows. The schema holds a stack file to the default quota. */
@@ -27,6 +28,7 @@ export function checkNodeGroup(clusterName: string, name: string, group: NodeGro
   for (const label of Object.keys(labels).filter((key) => RESERVED_LABEL.test(key))) {
     report.mistake(["labels", label], "EKS keeps this prefix for itself", "Use a prefix of your own, or none.");
   }
+  checkNodeOptions(group, report);
 }
 
 export function checkDisk(sizeGiB: number, report: EksReport): void {

@@ -5,6 +5,7 @@ import { fargateLogGroup } from "../names";
 import { hasAddon, identitiesOf, isFargateOnly, type NamedEks } from "../spec";
 import type { EksSpec } from "../types";
 import { autoModeWorkload } from "./auto-mode";
+import { devicePluginsWorkload } from "./device-plugins";
 import { fargateLoggingWorkload } from "./fargate-logging";
 import { networkPolicyWorkload } from "./network-policy";
 import { type IdentityMode, serviceAccountsWorkload } from "./service-accounts";
@@ -54,7 +55,8 @@ function patternWorkloads(spec: EksSpec, planned: readonly PlannedWorkload[]): R
   };
   return {
     gitops: gitops && gitOpsWorkload(gitops, addons, annotations),
-    traffic: traffic && trafficWorkload(traffic),
+    traffic: traffic && trafficWorkload(traffic, spec.ipFamily === "ipv6"),
+    nodeGroups: devicePluginsWorkload(spec),
     networkPolicy: networkPolicy && networkPolicyWorkload(networkPolicy.defaultDeny, spec),
     autoMode:
       spec.autoMode &&

@@ -14,10 +14,13 @@ export interface NodeClassSettings {
   /** Default: the private subnets of the stack's own VPC. */
   readonly subnetIds?: readonly string[];
   readonly tags: Readonly<Record<string, string>>;
+  /** Nodes take their pods' addresses in blocks, which Karpenter's own limit on pods does not allow for. */
+  readonly prefixes?: boolean;
+  readonly ipv6?: boolean;
 }
 
 /** Instances like those of managed node groups: private, encrypted, and with metadata closed to pods. */
-export function nodeClass({ ami, diskMiB, subnetIds, tags }: NodeClassSettings): KubernetesObject {
+export function nodeClass({ ami, diskMiB, subnetIds, tags, prefixes, ipv6 }: NodeClassSettings): KubernetesObject {
   // VPCs of two stacks may have one name, so the id is matched too.
   const ourSubnets = { [DISCOVERY_TAG]: placeholderFor("cluster.vpcName"), [VPC_TAG]: placeholderFor("cluster.vpcId") };
   const ebs = {
@@ -36,7 +39,13 @@ export function nodeClass({ ami, diskMiB, subnetIds, tags }: NodeClassSettings):
       subnetSelectorTerms: subnetIds?.map((id) => ({ id })) ?? [{ tags: ourSubnets }],
       securityGroupSelectorTerms: [{ tags: { [DISCOVERY_TAG]: placeholderFor("cluster.awsName") } }],
       associatePublicIPAddress: false,
-      metadataOptions: { httpEndpoint: "enabled", httpTokens: "required", httpPutResponseHopLimit: 1 },
+      metadataOptions: {
+        httpEndpoint: "enabled",
+        httpTokens: "required",
+        httpPutResponseHopLimit: 1,
+        ...(ipv6 && { httpProtocolIPv6: "enabled" }),
+      },
+      ...(prefixes && { kubelet: { maxPods: 110 } }),
       blockDeviceMappings: [{ deviceName: "/dev/xvda", ebs }],
       tags,
     },

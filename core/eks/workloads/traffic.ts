@@ -16,8 +16,8 @@ export interface Traffic {
 }
 
 /** An Ingress for each host. ExternalDNS turns each into this cluster's record in a weighted set. */
-export function trafficWorkload({ weight, hosts }: Traffic): Workload {
-  const objects = Object.entries(hosts).map(([host, route]) => ingress(host, route, weight));
+export function trafficWorkload({ weight, hosts }: Traffic, ipv6 = false): Workload {
+  const objects = Object.entries(hosts).map(([host, route]) => ingress(host, route, weight, ipv6));
   return {
     name: "traffic",
     after: ["aws-load-balancer-controller", "external-dns"],
@@ -26,12 +26,19 @@ export function trafficWorkload({ weight, hosts }: Traffic): Workload {
   };
 }
 
-function ingress(host: string, { namespace, service, port, certificateArn }: Route, weight: number): KubernetesObject {
+function ingress(
+  host: string,
+  { namespace, service, port, certificateArn }: Route,
+  weight: number,
+  ipv6: boolean,
+): KubernetesObject {
   const annotations = {
     "external-dns.alpha.kubernetes.io/set-identifier": placeholderFor("cluster.awsName"),
     "external-dns.alpha.kubernetes.io/aws-weight": String(weight),
     "alb.ingress.kubernetes.io/scheme": "internet-facing",
     "alb.ingress.kubernetes.io/target-type": "ip",
+    // Only such a load balancer can have IPv6 pods as its targets.
+    ...(ipv6 && { "alb.ingress.kubernetes.io/ip-address-type": "dualstack" }),
     ...(certificateArn && {
       "alb.ingress.kubernetes.io/certificate-arn": certificateArn,
       "alb.ingress.kubernetes.io/listen-ports": JSON.stringify([{ HTTP: 80 }, { HTTPS: 443 }]),

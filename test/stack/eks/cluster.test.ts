@@ -213,7 +213,11 @@ describe("an EKS cluster's options", () => {
     const { amiType, labels, taints } = run.one(TYPES.nodeGroup, "prod-ng-fenced").inputs;
     assert.deepEqual(
       [amiType, labels, taints],
-      ["AL2023_x86_64_STANDARD", { gpu: "true" }, [{ key: "gpu", effect: "NO_SCHEDULE" }]],
+      [
+        "AL2023_x86_64_NVIDIA",
+        { gpu: "true", "keelson/device-plugin": "nvidia" },
+        [{ key: "gpu", effect: "NO_SCHEDULE" }],
+      ],
     );
   });
 

@@ -45,7 +45,7 @@ describe("EKS patterns", () => {
     );
     assert.equal(
       endpoints(run).sort().join(" "),
-      "autoscaling ec2 ec2messages ecr.api ecr.dkr elasticloadbalancing kms logs s3 secretsmanager ssm ssmmessages sts",
+      "autoscaling ec2 ec2messages ecr.api ecr.dkr eks elasticloadbalancing kms logs s3 secretsmanager ssm ssmmessages sts",
     );
     for (const endpoint of run.all("aws:ec2/vpcEndpoint:VpcEndpoint"))
       run.assertOrder(endpoint, run.one(TYPES.nodeGroup));
