@@ -18,6 +18,13 @@ export interface Trial {
 export interface TrialResult {
   /** How many commands the disturbed run sent. */
   readonly commands: number;
+  /**
+   * For each command, whether it only reads. Such a one is only made to fail: a lost answer is the same to the caller,
+   * and a kill there leaves the host as a kill at the last change before it does.
+   */
+  readonly reads?: readonly boolean[];
+  /** The fault left the hosts just as they were, so the next run would be a clean one, and was not made. */
+  readonly unchanged?: boolean;
   /** The hosts just before the destroy, without what differs between two clean runs. */
   readonly reached: unknown;
 }
@@ -33,7 +40,9 @@ const nameOf = ({ at, kind, recover }: Trial) => `${kind} at command ${at}${reco
  */
 export async function sweep(phase: string, sampleSize: number, run: (trial: Trial) => Promise<TrialResult>) {
   const clean = await run({ at: 0, kind: "fail", recover: true });
-  const all = trialsOf(phase, clean.commands).filter((trial) => only.test(nameOf(trial)));
+  const all = trialsOf(phase, clean.commands)
+    .filter(({ at, kind }) => kind === "fail" || !clean.reads?.[at - 1])
+    .filter((trial) => only.test(nameOf(trial)));
   const size = everything ? all.length : Math.min(Number(process.env.KEELSON_FAULTS) || sampleSize, all.length);
   const trials = fc.sample(fc.subarray(all, { minLength: size, maxLength: size }), { seed, numRuns: 1 })[0]!;
 
@@ -41,8 +50,8 @@ export async function sweep(phase: string, sampleSize: number, run: (trial: Tria
   let missed = 0;
   for (const trial of trials) {
     try {
-      const { commands, reached } = await run(trial);
-      if (trial.recover) assert.deepEqual(reached, clean.reached);
+      const { commands, reached, unchanged } = await run(trial);
+      if (trial.recover && !unchanged) assert.deepEqual(reached, clean.reached);
       // A wait may take fewer commands than it did in the clean run.
       if (commands < trial.at) missed++;
     } catch (error: any) {
