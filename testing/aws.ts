@@ -25,6 +25,10 @@ export const AWS_OUTPUTS: Outputs = {
       endpoint: `https://${inputs.name}.eks.example`,
       certificateAuthority: { data: "Q0E=" },
       vpcConfig: { clusterSecurityGroupId: `${name}-primary-id` },
+      kubernetesNetworkConfig:
+        inputs.ipFamily === "ipv6"
+          ? { serviceIpv6Cidr: "fd00:ec2::/108" }
+          : { serviceIpv4Cidr: inputs.kubernetesServiceIpAddressRange ?? "172.20.0.0/16" },
       identities: [{ oidcs: [{ issuer: issuerOf(inputs.name) }] }],
     },
   }),
@@ -37,6 +41,8 @@ export const AWS_OUTPUTS: Outputs = {
   "aws:acm/certificate:Certificate": (certificate) => ({
     arn: `arn:aws:acm:eu-west-1:${ACCOUNT}:certificate/${autoName(certificate)}`,
   }),
+  "aws:ec2/vpc:Vpc": ({ inputs }) =>
+    inputs.assignGeneratedIpv6CidrBlock ? { ipv6CidrBlock: "2001:db8:0:100::/56" } : {},
   "aws:ec2/launchTemplate:LaunchTemplate": () => ({ latestVersion: 1 }),
   "aws:route53/zone:Zone": () => ({ zoneId: "Z0123456789", nameServers: ["ns.example.net"] }),
 };

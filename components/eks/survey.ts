@@ -13,6 +13,7 @@ import { UserError } from "../../core/errors";
 import { type DeepInput, type InputsOf, isPlain, type Plain, resolved, whenKnown } from "../resource";
 import type { CoreAddonArgs } from "./types";
 import { preflight, type PreflightArgs } from "./preflight";
+import { type NodeFindings, runningNodes } from "./running-nodes";
 import { liveNodeGroups, sizesOf } from "./survey-live";
 import { planVersions, type UpgradeCheckArgs } from "./survey-versions";
 import type { Tags } from "./types";
@@ -44,7 +45,9 @@ interface ExistingVpc {
 }
 
 /** Its marks and versions are Outputs only where the survey was given some. */
-export type Survey = Omit<EksSurvey, "marks" | "addonVersions"> & Readonly<Record<"marks" | "addonVersions", Tags>>;
+export type Survey = NodeFindings &
+  Omit<EksSurvey, "marks" | "addonVersions"> &
+  Readonly<Record<"marks" | "addonVersions", Tags>>;
 
 type PlainSurveyArgs = { version: string; fixed?: FixedSettings; existingVpc?: ExistingVpc };
 type Reason = string | undefined;
@@ -99,6 +102,7 @@ export async function surveyEks(args: SurveyArgs, opts: pulumi.InvokeOptions = {
     marks: { [CREATOR_TAG]: creatorTag, ...fixedTags(fixed) },
     addonVersions: versions.addonVersions,
     nodeGroups: sizesOf(groups),
+    runningNodes: await runningNodes(groups, opts),
     lockedOut: verdict?.lockedOut ?? false,
   };
 }
