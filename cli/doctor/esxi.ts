@@ -22,7 +22,7 @@ export function esxiChecks(examination: Examination): Check[] {
     const context = hosts.context(connection);
     const machines = virtualMachines(stack).filter((machine) => machine.host === name);
     const rootedIn = (pool: string | undefined): ResolvedVm[] =>
-      machines.filter((machine) => namedPoolOf(machine, machine.pool) === pool);
+      machines.filter((machine) => !machine.adopt && namedPoolOf(machine, machine.pool) === pool);
     const bases = new Set(machines.flatMap(({ image }) => stack.images[image]?.vm ?? []));
     const checks: Check[] = [
       {
