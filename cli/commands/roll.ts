@@ -59,7 +59,9 @@ async function rollCluster(stack: DeployedStack, cluster: RolledCluster, flags: 
   const action = { command: flags.run, reboot: flags.reboot === true };
   await Roll.holding(context, cluster, (roll) =>
     flags.abandon ? abandon(roll, cluster, flags) : run(roll, cluster, action, flags),
-  ).finally(() => shells.disconnect());
+  )
+    .catch((error: unknown) => Promise.reject(signal.aborted && !(error instanceof UserError) ? signal.reason : error))
+    .finally(() => shells.disconnect());
 }
 
 async function run(roll: Roll, cluster: RolledCluster, action: RollAction, flags: Flags): Promise<void> {

@@ -96,7 +96,7 @@ export class Roll {
     const members = this.members.filter(({ running }) => running).map((facts) => new Member(context, cluster, facts));
     return context.step("look at the members", async () => {
       const left = members.find(({ facts }) => isSameMachine(facts, this.progress?.turn));
-      if (left) await awaitBoot(left, plane.timeoutSeconds);
+      if (left) await context.step(`log in to ${left.name}`, () => awaitBoot(left, plane.timeoutSeconds));
       const names = (await surveyAll(members)).flatMap(({ member, seen, silence }) => {
         if (!seen)
           throw new UserError(`${member.name} does not answer, and no second member is taken down: ${silence}`);

@@ -9,6 +9,7 @@ import { Busy, ControllerLocks, SILENCE_SECONDS } from "./locks";
 
 /** Long enough for a run that has just ended or been killed to let go. */
 const BUSY_SECONDS = 3;
+const OPEN_SECONDS = 30;
 const JITTER_MS = 300;
 
 /** A roll's progress, kept on a majority of the controllers, under their locks. */
@@ -27,7 +28,7 @@ export class Journal {
 
   async open(): Promise<void> {
     const patientUntil = Date.now() + BUSY_SECONDS * 1000;
-    await this.retry("the controllers to answer", () =>
+    await this.retry("the controllers to answer", Math.min(this.plane.timeoutSeconds, OPEN_SECONDS), () =>
       this.lockMajority().catch(async (error: unknown) => {
         if (!(error instanceof Busy)) throw error;
         // Two that start together may each have got some of the locks.
@@ -46,7 +47,7 @@ export class Journal {
 
   /** With nothing, the roll has ended. */
   async save(roll: RollProgress | undefined): Promise<void> {
-    await this.retry("the controllers to record the roll's progress", async () => {
+    await this.retry("the controllers to record the roll's progress", this.plane.timeoutSeconds, async () => {
       await this.lockMajority();
       if ((this.locks.record?.sequence ?? 0) > this.sequence) {
         throw new Fatal("another roll took over while this one was cut off from the controllers");
@@ -69,8 +70,8 @@ export class Journal {
     throw new UserError(errors.map(messageOf).join("; "));
   }
 
-  private async retry(what: string, work: () => Promise<void>): Promise<void> {
-    const { context, timeoutSeconds } = this.plane;
+  private async retry(what: string, timeoutSeconds: number, work: () => Promise<void>): Promise<void> {
+    const { context } = this.plane;
     let told = false;
     await poll({ what, timeoutSeconds, signal: context.signal }, async () => {
       await work().catch((error: unknown) => {

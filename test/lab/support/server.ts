@@ -27,6 +27,9 @@ export interface ServerOptions {
   readonly known?: boolean;
 }
 
+/** What systemd-nspawn ends with when its container asks to be booted again. */
+const REBOOT_EXIT_CODE = 133;
+
 /** A kubelet sets these for the whole kernel unless they read as it wants, so it is shown plain files in their place. */
 const ALLOW_PODS = `for cgroup in $(findmnt --noheadings --list --types cgroup --output TARGET); do mount -o remount,bind,rw "$cgroup"; done
 ln -sf /dev/null /dev/kmsg; mount --make-rshared /
@@ -121,6 +124,7 @@ export class Server extends Place {
       ...Object.entries(readOnlyBinds).map(([from, to]) => `--bind-ro=${from}:${to}`),
     ]);
     this.container = container;
+    void container.done.then(({ code }) => code === REBOOT_EXIT_CODE && this.powerOn());
     await container.until(`${this.name} to boot`, async () => {
       const { pid } = container.child;
       this.init = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim();

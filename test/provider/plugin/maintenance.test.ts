@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { K0S_ROLLOUT } from "../../../core/resources/k0s";
+import { K0S_NODE_NEED } from "../../../core/resources/k0s-need";
+import { KVM_DATA_DISK, KVM_DOMAIN } from "../../../core/resources/kvm";
+import { createContext } from "../../../provider/plugin/context";
+import * as lifecycle from "../../../provider/plugin/lifecycle";
+import { mindingMaintenance } from "../../../provider/plugin/maintenance";
+import { plainProperties } from "../../../provider/plugin/wire";
+import { RESOURCE_TYPES, resourceType } from "../../../provider/registry";
+
+describe("the plugin, for a host in maintenance", () => {
+  const contacted = () => assert.fail("the host was contacted");
+  const shells: any = { get: () => ({ run: contacted, output: contacted, dial: contacted }) };
+  const warnings: string[] = [];
+  const contextOf = (maintenance?: boolean) =>
+    createContext({
+      project: "p",
+      stack: "s",
+      config: { name: "rack", maintenance },
+      signal: new AbortController().signal,
+      shells,
+      log: (_severity, message) => warnings.push(message),
+    });
+  const changed = (token: string, olds: object, news: object, maintenance = true) => {
+    const type = mindingMaintenance(token, { outputs: {} } as any);
+    const [before, after] = [
+      { ready: true, ...olds },
+      { ...olds, ...news },
+    ].map(plainProperties);
+    return lifecycle.diff(type, before!, after!, contextOf(maintenance)).changed;
+  };
+
+  it("reads, makes and removes nothing of any type", async () => {
+    const state = plainProperties({ ready: true });
+    for (const token of Object.keys(RESOURCE_TYPES).filter((each) => /:(kvm|esxi):|:(Node|Rollout)$/.test(each))) {
+      const [type, context] = [resourceType(token), contextOf(true)];
+      assert.deepEqual(await lifecycle.read(type, state, context), state);
+      assert.throws(() => lifecycle.preview(type, state, undefined, context), /in maintenance, so this cannot be made/);
+      await assert.rejects(lifecycle.apply(type, state, undefined, context), /cannot be made/);
+      await assert.rejects(lifecycle.remove(type, state, context), /cannot be removed/);
+    }
+  });
+
+  it("lets an add-on's need come and go for a member that is off", async () => {
+    const inputs = plainProperties({ host: "rack", login: { host: "w1" }, running: false, workloads: true });
+    const [type, context] = [resourceType(K0S_NODE_NEED), contextOf(true)];
+    const state = await lifecycle.apply(type, inputs, undefined, context);
+    assert.equal(state.values.ready, true);
+    await lifecycle.remove(type, state, context);
+  });
+
+  it("holds a change back, says so, and sees it when the maintenance ends", () => {
+    const parked = { power: "off", autostart: false, cpus: 1 };
+    assert.deepEqual(changed(KVM_DOMAIN, parked, { cpus: 2 }), []);
+    assert.match(warnings.at(-1)!, /host rack is in maintenance, so a change to this waits/);
+    assert.deepEqual(changed(KVM_DATA_DISK, { sizeMiB: 1 }, { sizeMiB: 2 }), []);
+    assert.deepEqual(changed(KVM_DOMAIN, parked, { cpus: 2 }, false), ["cpus"]);
+  });
+
+  it("still visits a machine that may run, or may start with the host", () => {
+    assert.deepEqual(changed(KVM_DOMAIN, { power: "off", autostart: true }, { autostart: false }), ["autostart"]);
+    assert.deepEqual(changed(K0S_ROLLOUT, { running: true }, { running: false }), ["running"]);
+    // A run that ended the maintenance started the VM, and failed before the member's own step.
+    assert.deepEqual(changed(K0S_ROLLOUT, { running: false, staged: "1" }, { staged: "2" }), ["staged"]);
+    assert.deepEqual(changed(K0S_ROLLOUT, { running: false, staged: "1" }, { version: "v2" }), []);
+  });
+});
