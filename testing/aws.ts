@@ -32,6 +32,13 @@ export const AWS_OUTPUTS: Outputs = {
       identities: [{ oidcs: [{ issuer: issuerOf(inputs.name) }] }],
     },
   }),
+  "aws:eks/cluster:Cluster": ({ name, inputs }) => ({
+    endpoint: `https://${inputs.name}.eks.example`,
+    certificateAuthority: { data: "Q0E=" },
+    vpcConfig: { clusterSecurityGroupId: `${name}-primary-id` },
+    kubernetesNetworkConfig: { serviceIpv4Cidr: "172.20.0.0/16" },
+    identities: [{ oidcs: [{ issuer: issuerOf(inputs.name) }] }],
+  }),
   "aws:iam/openIdConnectProvider:OpenIdConnectProvider": ({ inputs }) => ({
     arn: `arn:aws:iam::${ACCOUNT}:oidc-provider/${String(inputs.url).replace("https://", "")}`,
   }),

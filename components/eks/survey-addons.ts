@@ -1,7 +1,7 @@
 import { getAddonVersion } from "@pulumi/aws/eks";
 import type * as pulumi from "@pulumi/pulumi";
 import { CHOSEN_FOR_TAG } from "../../core/eks/names";
-import { chooseVersion, needsChoice, pinFindings } from "../../core/eks/upgrade/addons";
+import { chooseVersion, goalTag, needsChoice, pinFindings, resumedVersion } from "../../core/eks/upgrade/addons";
 import { type Finding, isUpgrade, type VersionStep } from "../../core/eks/upgrade/findings";
 import { messageOf, UserError } from "../../core/errors";
 import type { OfferedVersions } from "../../core/resources/eks-checks";
@@ -12,13 +12,14 @@ export interface AddonSituation {
   readonly step: VersionStep;
   readonly pin?: string;
   readonly adopted?: boolean;
+  readonly clusterTags?: Readonly<Record<string, string>>;
   offered(): Promise<OfferedVersions>;
 }
 
 /** AWS moves each add-on's default over time. An add-on keeps its version until the cluster's changes. */
 export async function planAddon(
   addon: string,
-  { cluster, step, pin, adopted, offered }: AddonSituation,
+  { cluster, step, pin, adopted, clusterTags, offered }: AddonSituation,
   opts: pulumi.InvokeOptions,
 ): Promise<{ version: string; findings: Finding[] }> {
   const live = step.from === undefined ? undefined : await liveAddon(cluster, addon, opts);
@@ -27,8 +28,10 @@ export async function planAddon(
     const isSettled = pin === change.running && !isUpgrade(step);
     return { version: pin, findings: isSettled ? [] : pinFindings(change, pin, await offered()) };
   }
-  const isChosen = adopted ? !isUpgrade(step) : live?.tags?.[CHOSEN_FOR_TAG] === step.to;
-  if (live && isChosen) return { version: live.addonVersion, findings: [] };
+  if (live && adopted && !isUpgrade(step)) {
+    return { version: resumedVersion(live.addonVersion, step, clusterTags?.[goalTag(addon)]), findings: [] };
+  }
+  if (live?.tags?.[CHOSEN_FOR_TAG] === step.to) return { version: live.addonVersion, findings: [] };
   const version = await defaultVersion(addon, step.to, opts);
   return needsChoice(change, version) ? chooseVersion(change, version, await offered()) : { version, findings: [] };
 }

@@ -1,10 +1,12 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { administratorsOf } from "../../core/eks/access";
 import type { AwsLogin } from "../../core/eks/kubeconfig";
 import { permissionSetName } from "../../core/eks/names";
 import { coreAddonsOf, fixedSettings } from "../../core/eks/spec";
 import { planSubnets } from "../../core/eks/subnets";
 import { KeelsonProvider } from "../resource";
 import { type Survey, surveyEks } from "./survey";
+import { surveyAdoption } from "./survey-adoption";
 import type { ClusterToDeclare } from "./types";
 
 /** Asks AWS what `declareEks` must know. Throws if the update could not succeed. */
@@ -19,12 +21,15 @@ export async function surveyCluster(
     .filter(([, { access, namespaces }]) => access === "admin" && !namespaces)
     .map(([name]) => permissionSetName(awsName, name));
   const provider = new KeelsonProvider(`${awsName}/preflight`, {});
-  const preflight = { provider, endpoint, admins: { principals: spec.admins, permissionSets }, login };
+  const preflight = { provider, endpoint, admins: { principals: administratorsOf(spec), permissionSets }, login };
+  const adoption = await surveyAdoption(cluster, { provider, login }, opts);
+  const coreAddons = Object.entries(coreAddonsOf(inputs)).filter(([addon]) => !adoption?.addonsLeftOut.includes(addon));
   const found = await surveyEks(
     {
-      name: awsName,
+      name: adoption?.cluster.name ?? awsName,
+      adoption,
       version,
-      coreAddons: coreAddonsOf(inputs),
+      coreAddons: Object.fromEntries(coreAddons),
       fixed: fixedSettings({ ...cluster, spec: inputs }),
       existingVpc: vpc.id === undefined ? undefined : { id: vpc.id, privateSubnets: vpc.privateSubnets ?? [] },
       preflight: spec.manageKubernetes && endpoint.preflight ? preflight : undefined,
@@ -33,7 +38,7 @@ export async function surveyCluster(
         login,
         force: spec.forceUpgrade,
         nodeGroups: inputs.nodeGroups,
-        fargate: spec.fargate !== undefined,
+        fargate: spec.fargate !== undefined || adoption !== undefined,
         manageKubernetes: spec.manageKubernetes,
       },
     },

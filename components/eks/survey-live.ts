@@ -5,8 +5,8 @@ import { NODE_GROUP_TAG } from "../../core/eks/names";
 import type { NodeGroupSize } from "../../core/eks/survey";
 import { messageOf } from "../../core/errors";
 
-/** The provider's own words for it, and those of EKS and IAM. A look-up's error carries nothing but text. */
-const ABSENCE = /couldn't find resource|ResourceNotFoundException|NoSuchEntity/;
+/** The provider's own words for it, and those of EKS, IAM and EC2. A look-up's error carries nothing but text. */
+const ABSENCE = /couldn't find resource|ResourceNotFoundException|NoSuchEntity|no matching EC2|Id\.NotFound/;
 
 /** For what the provider cannot list. A passing fault or a missing permission must not pass for absence. */
 export function unlessAbsent<Found>(lookUp: Promise<Found>): Promise<Found | undefined> {
@@ -34,11 +34,19 @@ export async function liveNodeGroups(clusterName: string, opts: pulumi.InvokeOpt
   );
 }
 
-/** Of the groups that Keelson made, by their names in the stack. */
-export function sizesOf(groups: readonly LiveNodeGroup[]): Record<string, NodeGroupSize> {
-  const sizes = groups.flatMap(({ tags, scalingConfigs: [size] }) => {
-    const group = tags?.[NODE_GROUP_TAG];
-    return group && size ? [[group, { min: size.minSize, max: size.maxSize, desired: size.desiredSize }] as const] : [];
-  });
+/** Of the groups that Keelson made or adopted, by their names in the stack. */
+export function sizesOf(
+  groups: readonly LiveNodeGroup[],
+  adopted: Readonly<Record<string, LiveNodeGroup>> = {},
+): Record<string, NodeGroupSize> {
+  const named = [...groups.map((group) => [group.tags?.[NODE_GROUP_TAG], group] as const), ...Object.entries(adopted)];
+  const sizes = named.flatMap(
+    ([
+      key,
+      {
+        scalingConfigs: [size],
+      },
+    ]) => (key && size ? [[key, { min: size.minSize, max: size.maxSize, desired: size.desiredSize }] as const] : []),
+  );
   return Object.fromEntries(sizes);
 }

@@ -25,7 +25,7 @@ export interface UpgradeCheckArgs {
   readonly force?: Plain<string>;
   /** As the cluster has them. @default {} */
   readonly nodeGroups?: Plain<Readonly<Record<string, { readonly releaseVersion?: pulumi.Input<string> }>>>;
-  /** The cluster has Fargate profiles, so its pods are checked. @default false */
+  /** The cluster may have Fargate profiles, so its pods are checked. @default false */
   readonly fargate?: Plain<boolean>;
   /** False never calls the API server. @default true */
   readonly manageKubernetes?: Plain<boolean>;
@@ -100,10 +100,8 @@ async function plan(
   const addons = await Promise.all(
     Object.entries(versions.addons).map(async ([addon, pin]) => {
       const adopted = own(adoption?.addons ?? {}, addon) !== undefined;
-      return {
-        addon,
-        ...(await planAddon(addon, { cluster, step, pin, adopted, offered: () => offered(addon) }, opts)),
-      };
+      const situation = { cluster, step, pin, adopted, clusterTags: running.live?.tags, offered: () => offered(addon) };
+      return { addon, ...(await planAddon(addon, situation, opts)) };
     }),
   );
   const chosen = Object.fromEntries(addons.map(({ addon, version }) => [addon, version]));

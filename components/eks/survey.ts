@@ -12,8 +12,10 @@ import { type EksSurvey, upgradeProblem } from "../../core/eks/survey";
 import { UserError } from "../../core/errors";
 import { type DeepInput, type InputsOf, isPlain, type Plain, resolved, whenKnown } from "../resource";
 import type { CoreAddonArgs } from "./types";
+import { type ControlPlaneFindings, surveyControlPlane } from "./control-plane-survey";
 import { preflight, type PreflightArgs } from "./preflight";
 import { type NodeFindings, runningNodes } from "./running-nodes";
+import type { Adoption } from "./survey-adoption";
 import { liveNodeGroups, sizesOf } from "./survey-live";
 import { planVersions, type UpgradeCheckArgs } from "./survey-versions";
 import type { Tags } from "./types";
@@ -37,6 +39,8 @@ export interface SurveyArgs {
   readonly preflight?: Plain<PreflightArgs>;
   /** Checks pins, and before an upgrade the cluster's insights, nodes and Fargate pods. @default no check */
   readonly upgradeChecks?: Plain<UpgradeCheckArgs>;
+  /** What `createEks` found of a cluster that it adopts. @default none, for a cluster that Keelson makes */
+  readonly adoption?: Plain<Adoption>;
 }
 
 interface ExistingVpc {
@@ -46,6 +50,8 @@ interface ExistingVpc {
 
 /** Its marks and versions are Outputs only where the survey was given some. */
 export type Survey = NodeFindings &
+  ControlPlaneFindings &
+  Pick<SurveyArgs, "adoption"> &
   Omit<EksSurvey, "marks" | "addonVersions"> &
   Readonly<Record<"marks" | "addonVersions", Tags>>;
 
@@ -56,7 +62,7 @@ type Reason = string | undefined;
 export function surveyEks(args: SurveyArgs & PlainSurveyArgs, opts?: pulumi.InvokeOptions): Promise<EksSurvey>;
 export function surveyEks(args: SurveyArgs, opts?: pulumi.InvokeOptions): Promise<Survey>;
 export async function surveyEks(args: SurveyArgs, opts: pulumi.InvokeOptions = {}): Promise<Survey> {
-  const { name, fixed = {} } = args;
+  const { name, fixed = {}, adoption } = args;
   const standardZones = [{ name: "opt-in-status", values: ["opt-in-not-required"] }];
   const [{ account, caller }, zones, clusters] = await Promise.all([
     whoAmI(opts),
@@ -68,7 +74,9 @@ export async function surveyEks(args: SurveyArgs, opts: pulumi.InvokeOptions = {
   const refuse = (reason: Reason, outcome = "Nothing was changed."): void => {
     if (reason) throw new UserError(`The EKS cluster ${name} ${reason} ${outcome}`);
   };
-  if (!creator) refuse("exists, and Keelson did not make it. Choose another `name`, or use `kind: existing`.");
+  if (!creator && !adoption) {
+    refuse("exists, and Keelson did not make it. Set `adopt: true`, choose another `name`, or use `kind: existing`.");
+  }
   const pending: pulumi.Output<void>[] = [];
   const judge = async <Value>(
     value: DeepInput<Value>,
@@ -101,9 +109,10 @@ export async function surveyEks(args: SurveyArgs, opts: pulumi.InvokeOptions = {
     creator: situation.creator,
     marks: { [CREATOR_TAG]: creatorTag, ...fixedTags(fixed) },
     addonVersions: versions.addonVersions,
-    nodeGroups: sizesOf(groups),
+    nodeGroups: sizesOf(groups, adoption?.nodeGroups),
     runningNodes: await runningNodes(groups, opts),
     lockedOut: verdict?.lockedOut ?? false,
+    ...(adoption ? { adoption } : await surveyControlPlane({ name, live, existingVpc: args.existingVpc }, opts)),
   };
 }
 

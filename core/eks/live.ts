@@ -8,6 +8,7 @@ export interface LiveCluster {
   readonly tags?: Tags;
   readonly deletionProtection?: boolean;
   readonly enabledClusterLogTypes?: readonly string[];
+  readonly computeConfigs?: readonly { readonly enabled: boolean }[];
   readonly accessConfigs?: readonly { readonly authenticationMode: string }[];
   readonly kubernetesNetworkConfigs?: readonly { readonly serviceIpv4Cidr: string; readonly ipFamily: string }[];
   readonly vpcConfig: {

@@ -72,3 +72,17 @@ function stepsFirst({ addon, step, running = "" }: AddonChange): string {
   const stay = isUpgrade(step) ? `With version: "${step.from}", set` : "Set";
   return `${stay} coreAddons.${addon}.version to a v1.${minorOf(running) + 1} release, and go on one minor version for each up.`;
 }
+
+/**
+ * An upgrade notes on an adopted cluster where each add-on is to go, as `1.36 v1.20.1-eksbuild.1`. Without that, a run
+ * that failed at the nodes would leave the later add-ons behind for good.
+ */
+export function goalTag(addon: string): string {
+  return `keelson:upgrade:${addon}`;
+}
+
+/** The version of an adopted add-on while the cluster's stays. */
+export function resumedVersion(running: string, { to }: VersionStep, noted = ""): string {
+  const [kubernetes, goal] = noted.split(" ");
+  return kubernetes === to && goal && compare(goal, running) > 0 ? goal : running;
+}

@@ -128,7 +128,7 @@ function inputsKeeping(request: proto.DiffRequest | proto.UpdateRequest) {
   for (const path of request.getIgnorechangesList().map((text) => text.split("."))) {
     const key = path.pop()!;
     const [to, from] = [inputs, olds].map((root) => path.reduce((inner, step) => inner?.[step], root));
-    if (to && from) to[key] = from[key];
+    if (to && from && key in from) to[key] = from[key];
   }
   return inputs;
 }

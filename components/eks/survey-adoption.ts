@@ -1,0 +1,116 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { grantsOf } from "../../core/eks/access";
+import { differencesFrom, type WantedCluster } from "../../core/eks/adoption/cluster-differences";
+import { CLUSTER_PART } from "../../core/eks/adoption/differences";
+import * as plan from "../../core/eks/adoption/plan";
+import { adoptOptions } from "../../core/eks/adoption/settings";
+import type { AwsLogin } from "../../core/eks/kubeconfig";
+import type { LiveAddon, LiveCluster } from "../../core/eks/live";
+import { coreAddonsOf } from "../../core/eks/spec";
+import { mapValues, own } from "../../core/objects";
+import { reaches } from "../../core/overrides";
+import * as checks from "../../core/resources/eks-checks";
+import { declareResource, invokePlugin, whenKnown } from "../resource";
+import { whoAmI } from "./survey";
+import { findCluster, findOidcProvider, findParts, nodeSecurityGroup, type OidcProvider } from "./survey-adopted";
+import type { ClusterSpec, ClusterToDeclare, CoreAddonArgs } from "./types";
+
+type Named<Value> = Readonly<Record<string, Value>>;
+
+export const ADOPTED_TYPES = {
+  cluster: "aws:eks/cluster:Cluster",
+  nodeGroup: "aws:eks/nodeGroup:NodeGroup",
+  addon: "aws:eks/addon:Addon",
+} as const;
+
+/** What is taken over of a running cluster. */
+export interface Adoption {
+  readonly cluster: LiveCluster;
+  /** By their names in the stack. */
+  readonly nodeGroups: Named<plan.FoundGroup>;
+  readonly addons: Named<{ readonly live: LiveAddon; readonly given?: CoreAddonArgs }>;
+  /** The core add-ons that are neither adopted nor installed. */
+  readonly addonsLeftOut: readonly string[];
+  readonly securityGroups: Readonly<Record<"controlPlane" | "nodes", string>>;
+  readonly oidcProvider: OidcProvider;
+  /** The CNI has no role of its own, so new nodes must carry its permissions. */
+  readonly cniUsesNodeRole: boolean;
+  /** What is adopted stays in AWS when it leaves the stack. */
+  readonly keep: boolean;
+  /** The properties that `overrides` sets on a resource, which are then the stack's to manage. */
+  overridden(type: string, name: string): string[];
+  /** It refuses a cluster that differs from the stack. */
+  readonly record: pulumi.Resource;
+}
+
+/** Nothing unless the cluster has `adopt`. It returns once the engine has accepted the comparison. */
+export async function surveyAdoption(
+  { awsName, spec, inputs = spec }: ClusterToDeclare,
+  { provider, login }: { readonly provider: pulumi.ProviderResource; readonly login?: AwsLogin },
+  opts: pulumi.InvokeOptions = {},
+): Promise<Adoption | undefined> {
+  const options = adoptOptions(spec, awsName);
+  if (!options) return undefined;
+  const { account } = await whoAmI(opts);
+  const cluster = await findCluster(options.name, awsName, account, opts);
+  const principals = Object.values(grantsOf(spec)).flatMap((grants) => grants.map(({ principal }) => principal));
+  const question: checks.ClusterQuestion = { ...login, region: account.region, cluster: cluster.name };
+  const [parts, oidcProvider, key] = await Promise.all([
+    findParts(cluster, { addons: Object.keys(coreAddonsOf(spec)), principals }, opts),
+    findOidcProvider(cluster, account, opts),
+    spec.kmsKeyArn ? invokePlugin<object, checks.SecretsKey>(checks.READ_SECRETS_KEY, question, provider) : {},
+  ]);
+  const found = { ...parts, ...key };
+  const nodeGroups = plan.adoptedGroups(Object.keys(spec.nodeGroups), options.nodeGroups, found);
+  const addons = plan.adoptedAddons(found);
+  const comparison = {
+    cluster: cluster.name,
+    parts: [
+      CLUSTER_PART,
+      ...Object.values(nodeGroups).map(plan.groupPart),
+      ...Object.keys(addons).map(plan.addonPart),
+    ].toSorted(),
+    differences: whenKnown(wantedOf(inputs), (known: WantedCluster) =>
+      differencesFrom(known, options.nodeGroups, found),
+    ),
+  };
+  const record = declareResource<checks.AdoptionInputs, object>(
+    { type: checks.ADOPTION, name: awsName, inputs: comparison, outputs: [] },
+    { provider },
+  );
+  await new Promise((resolve) => record.urn.apply(resolve));
+  const cni = own(found.addons, "vpc-cni");
+  return {
+    cluster,
+    nodeGroups,
+    addons: mapValues(addons, (live, addon) => ({ live, given: own(inputs.coreAddons, addon) })),
+    addonsLeftOut: plan.addonsLeftOut(Object.keys(spec.coreAddons), found),
+    securityGroups: {
+      controlPlane: cluster.vpcConfig.clusterSecurityGroupId,
+      nodes: await nodeSecurityGroup(found, opts),
+    },
+    oidcProvider,
+    cniUsesNodeRole: !spec.autoMode && !cni?.serviceAccountRoleArn && !cni?.podIdentityAssociations?.length,
+    keep: options.onDestroy === "keep",
+    overridden: (type, name) =>
+      (inputs.overrides ?? [])
+        .filter((override) => reaches(override, { type, name }))
+        .flatMap(({ set }) => Object.keys(set)),
+    record,
+  };
+}
+
+function wantedOf(spec: ClusterSpec): WantedCluster {
+  const { version, vpc, endpoint, serviceCidr, ipFamily, kmsKeyArn, logs, protect, autoMode, networkPolicy } = spec;
+  const { tags, nodeGroups, coreAddons, overrides = [] } = spec;
+  const accessKeys = Object.entries(grantsOf(spec)).flatMap(([key, grants]) => (grants.length > 0 ? [key] : []));
+  return {
+    ...{ version, vpc: { id: vpc.id }, endpoint, serviceCidr, ipFamily, kmsKeyArn, logs, protect, autoMode },
+    ...{ networkPolicy, tags, nodeGroups, coreAddons },
+    addsStorageClass: spec.defaultStorageClass && spec.manageKubernetes,
+    accessKeys: [...accessKeys, ...(spec.sso ? ["sso"] : [])],
+    overriddenTypes: Object.values(ADOPTED_TYPES).filter((type) =>
+      overrides.some((override) => reaches(override, { type, name: override.name ?? "" })),
+    ),
+  };
+}
