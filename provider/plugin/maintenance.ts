@@ -1,10 +1,11 @@
-import { UserError } from "../../core/errors";
+import { messageOf, UserError } from "../../core/errors";
 import { isParked, maintenanceRefusal } from "../../core/maintenance";
 import { sameValue } from "../../core/objects";
 import { ESXI_VM } from "../../core/resources/esxi";
 import { K0S_NODE, K0S_ROLLOUT } from "../../core/resources/k0s";
 import { K0S_NODE_NEED } from "../../core/resources/k0s-need";
 import { KVM_DOMAIN } from "../../core/resources/kvm";
+import { ConnectionError } from "../ssh/shell";
 import type { Context } from "./context";
 import type { AnyResourceType } from "./lifecycle";
 
@@ -59,7 +60,12 @@ export function mindingMaintenance(token: string, type: AnyResourceType): AnyRes
     },
     async update(inputs, olds, attempt) {
       if (waits(attempt, olds, inputs)) refuse(attempt, "changed");
-      return type.update(inputs, olds, attempt);
+      return type.update(inputs, olds, attempt).catch((error: unknown) => {
+        if (!attempt.config.maintenance || !((error as Error).cause instanceof ConnectionError)) throw error;
+        const why =
+          "A host must answer in the run that begins its maintenance, so that its machines are known to be off.";
+        throw new UserError(`${messageOf(error)}\n${why}`, { cause: error });
+      });
     },
     async delete(olds, context) {
       refuse(context, "removed");

@@ -34,10 +34,10 @@ describe("keelson roll, on ESXi clones and machines that already run", function 
     assert.equal(stdout, MIXED_MEMBERS.map((name) => `${name} | I am root\n${name} | no end of line\n`).join(""));
     assert.match(stderr, /\[4\/6\] w1\n[^]*drain w1\n[^]*reboot w1\n[^]*uncordon w1\n[^]*Rolled 6 members/);
     for (const id of await bootIds()) assert.ok(!before.includes(id));
-    assert.deepEqual(await lab.history(/^(drain|stop|uncordon)/), [
-      ...["stop a", "stop b", "stop c", "drain w1", "stop w1", "uncordon w1"],
-      ...["drain w2", "stop w2", "drain w3", "stop w3", "uncordon w3"],
-    ]);
+    assert.equal(
+      (await lab.history(/^(drain|stop|uncordon)/)).join(", "),
+      "stop a, stop b, stop c, drain w1, stop w1, uncordon w1, drain w2, stop w2, drain w3, stop w3, uncordon w3",
+    );
     assert.deepEqual(await cordonedIn(lab), ["w2"]);
     assert.deepEqual(await onAll("ls -d /var/lib/keelson-roll || true"), Array(6).fill(""));
     await lab.k0s("a", "kubectl", "uncordon", "w2");

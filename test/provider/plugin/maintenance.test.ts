@@ -7,6 +7,7 @@ import * as lifecycle from "../../../provider/plugin/lifecycle";
 import { mindingMaintenance } from "../../../provider/plugin/maintenance";
 import { plainProperties } from "../../../provider/plugin/wire";
 import { RESOURCE_TYPES, resourceType } from "../../../provider/registry";
+import { ConnectionError } from "../../../provider/ssh/shell";
 
 describe("the plugin, for a host in maintenance", () => {
   const contacted = () => assert.fail("the host was contacted");
@@ -55,6 +56,14 @@ describe("the plugin, for a host in maintenance", () => {
     assert.match(warnings.at(-1)!, /host rack is in maintenance, so a change to this waits/);
     assert.deepEqual(changed(KVM_DATA_DISK, { sizeMiB: 1 }, { sizeMiB: 2 }), []);
     assert.deepEqual(changed(KVM_DOMAIN, parked, { cpus: 2 }, false), ["cpus"]);
+  });
+
+  it("says why it needs a host that does not answer when the maintenance begins", async () => {
+    const silence = new ConnectionError("unreachable", "no route to rack");
+    const update = (_news: unknown, _olds: unknown, { step }: any) => step("connect", () => Promise.reject(silence));
+    const type = mindingMaintenance(KVM_DOMAIN, { outputs: {}, update } as any);
+    const state = plainProperties({ ready: true, power: "on" });
+    await assert.rejects(lifecycle.apply(type, state, state, contextOf(true)), /no route to rack\nA host must answer/);
   });
 
   it("still visits a machine that may run, or may start with the host", () => {
