@@ -3,6 +3,7 @@ import { isParked, maintenanceRefusal } from "../../core/maintenance";
 import { sameValue } from "../../core/objects";
 import { ESXI_VM } from "../../core/resources/esxi";
 import { K0S_NODE, K0S_ROLLOUT } from "../../core/resources/k0s";
+import { K0S_BACKUP_SCHEDULE } from "../../core/resources/k0s-backups";
 import { K0S_NODE_NEED } from "../../core/resources/k0s-need";
 import { KVM_DOMAIN } from "../../core/resources/kvm";
 import { ConnectionError } from "../ssh/shell";
@@ -22,7 +23,7 @@ const IS_DONE: Readonly<Record<string, (olds: Values, news: Values) => boolean>>
 
 /** Whether a type's resources can be made and removed with no contact, while their machine is off. */
 export function needsNoHost(token: string): boolean {
-  return token === K0S_NODE_NEED;
+  return token === K0S_NODE_NEED || token === K0S_BACKUP_SCHEDULE;
 }
 
 /**

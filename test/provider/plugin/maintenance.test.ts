@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { K0S_ROLLOUT } from "../../../core/resources/k0s";
+import { K0S_BACKUP_SCHEDULE } from "../../../core/resources/k0s-backups";
 import { K0S_NODE_NEED } from "../../../core/resources/k0s-need";
 import { KVM_DATA_DISK, KVM_DOMAIN } from "../../../core/resources/kvm";
 import { createContext } from "../../../provider/plugin/context";
@@ -42,12 +43,13 @@ describe("the plugin, for a host in maintenance", () => {
     }
   });
 
-  it("lets an add-on's need come and go for a member that is off", async () => {
+  it("lets an add-on's need and a backup timer come and go for a member that is off", async () => {
     const inputs = plainProperties({ host: "rack", login: { host: "w1" }, running: false, workloads: true });
-    const [type, context] = [resourceType(K0S_NODE_NEED), contextOf(true)];
-    const state = await lifecycle.apply(type, inputs, undefined, context);
-    assert.equal(state.values.ready, true);
-    await lifecycle.remove(type, state, context);
+    for (const type of [K0S_NODE_NEED, K0S_BACKUP_SCHEDULE].map(resourceType)) {
+      const state = await lifecycle.apply(type, inputs, undefined, contextOf(true));
+      assert.equal(state.values.ready, true);
+      await lifecycle.remove(type, state, contextOf(true));
+    }
   });
 
   it("holds a change back, says so, and sees it when the maintenance ends", () => {
