@@ -10,7 +10,7 @@ import { bytesIn } from "./files";
 import { attachedDisk, find } from "./find";
 import { locked } from "./lock";
 import { readMark } from "./marks";
-import { partsOf } from "./vmdk";
+import { partsOf, snapshotFilesOf } from "./vmdk";
 
 export const disksInPlace: InPlaceDriver<EsxiPlacement> = {
   locked,
@@ -25,7 +25,8 @@ export const disksInPlace: InPlaceDriver<EsxiPlacement> = {
   },
 
   async factsOf(context, { machine, deploymentId }, path) {
-    const [files, all] = await Promise.all([partsOf(context, path), diskUsers(context)]);
+    const [parts, all] = await Promise.all([partsOf(context, path), diskUsers(context)]);
+    const files = parts.length > 0 ? [...(await snapshotFilesOf(context, path)), ...parts] : [];
     const users = all.of(files);
     const vms = users.filter(({ id }) => id.endsWith(".vmx"));
     const marks = await Promise.all(vms.map(({ id }) => readMark(context, markFileOf(id))));
