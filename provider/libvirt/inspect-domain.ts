@@ -12,6 +12,7 @@ import { SharedQuery } from "../concurrency";
 import type { SeenVm, VmPlan } from "../machines/driver";
 import type { Context } from "../plugin/context";
 import { perHost } from "../per-host";
+import { allDomains } from "./domains";
 import { Pool } from "./pool";
 import { fieldOf, lines, Virsh } from "./virsh";
 
@@ -69,7 +70,7 @@ export async function findDomain(
   const folders = [...new Set([placement.folder, diskFolder(placement)])];
   const found = await sharedQueries(context)(folders.join("\n")).take(() => takeSurvey(context, folders));
   latest.set(context, found);
-  const key = found.uuids.includes(uuid) ? uuid : found.names.includes(vmName) ? vmName : undefined;
+  const key = found.uuids.includes(uuid) ? uuid : found.names.includes(vmName) ? await keyOf(virsh, vmName) : undefined;
   if (key === undefined) return undefined;
 
   const about = (...command: string[]): string[] => [...command, "--domain", key];
@@ -109,8 +110,26 @@ export async function findDomain(
     unfinished: !live && rootIsGone,
     definition,
     live,
-    capacities: capacitiesOf(disksOf(running), stats),
+    capacities: new Map([
+      ...(mark && !live ? await volumeCapacities(virsh, disks) : []),
+      ...capacitiesOf(disksOf(running), stats),
+    ]),
   };
+}
+
+/** virsh would take a name such as 100 for the number of a domain that runs. */
+async function keyOf(virsh: Virsh, vmName: string): Promise<string | undefined> {
+  if (!/^\s*\+?\d+$/.test(vmName)) return vmName;
+  return (await allDomains(virsh)).find(({ name }) => name === vmName)?.uuid;
+}
+
+/** libvirt does not measure a disk that names a pool and volume while its domain is off. */
+async function volumeCapacities(virsh: Virsh, disks: readonly DomainDisk[]): Promise<[string, number][]> {
+  const volumes = disks.flatMap(({ pool, path }) => (pool && path ? { pool, path } : []));
+  const answers = await virsh.askEach(volumes.map(({ pool, path }) => ["vol-dumpxml", "--pool", pool, "--vol", path]));
+  return volumes.flatMap(({ path }, at) =>
+    answers[at] ? [[path, Number(textAt(parseXml(answers[at]), "capacity"))]] : [],
+  );
 }
 
 function capacitiesOf(disks: readonly DomainDisk[], stats: string | undefined): Map<string, number> {
