@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { isRecord, mapValues, sortedByKey } from "../core/objects";
 import { CHECKS } from "./checks";
+import { withNodeUserData } from "./eks/user-data";
 import { withSharedFiles } from "./extends";
 import { chooseFrom, type Mistake, Report, StackMistakes } from "../core/mistakes";
 import type { Stack, StackSource } from "./model";
@@ -30,6 +31,7 @@ export function readStack(own: StackSource): Stack {
   const { machines, groups } = resolveMachines(base, report);
   const unplanned: Stack = {
     ...base,
+    clusters: withNodeUserData(sections.clusters, root, report),
     access: resolveAccess(sections.access, root, report),
     machines,
     groups,

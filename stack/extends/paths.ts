@@ -1,6 +1,7 @@
 import { isAbsolute } from "node:path";
 import { mapLeaves } from "../../core/objects";
 import { looksLikeKey } from "../../core/ssh-keys";
+import { isNodeUserDataPath } from "../eks/user-data";
 import { isKubeconfigText } from "../resolve/kubeconfig";
 import { INLINE_USER_DATA } from "../resolve/machines";
 
@@ -24,6 +25,7 @@ export const LOCAL_PATHS: Readonly<Record<string, (text: string) => boolean>> = 
   "clusters.*.imageBundle": always,
   "clusters.*.imageBundle.*": always,
   "clusters.*.nodes.*.files.*.source": always,
+  "clusters.*.nodeGroups.*.userData": isNodeUserDataPath,
   "clusters.*.registries.*.ca": isNotPem,
   "clusters.*.registries.*.clientCertificate": isNotPem,
   "clusters.*.registries.*.clientKey": isNotPem,
