@@ -38,7 +38,8 @@ export function parseOptions<Spec>(
       for (const key of Object.keys(value)) parseValue(inner.keyType, key, [...path, key], report);
       return mapValues(value, (item, key) => parse(inner.valueType, item, [...path, key]));
     }
-    if (inner instanceof z.ZodObject && isRecord(value)) return parseKeys(inner, value, path);
+    const map = isRecord(value) && mapSchemaOf(inner);
+    if (map) return parseKeys(map, value, path);
     if (!open.includes(String(path[at.length])) || ["array", "record", "object"].includes(inner._zod.def.type)) {
       const fix = "Give a plain value. Within a list or a map, each text or number can be an Output.";
       return report.mistake(path, undefined, "cannot be an Output, since it decides what is installed", fix);
@@ -74,6 +75,13 @@ export function parseOptions<Spec>(
 function parseValue(field: z.core.$ZodType, value: unknown, at: KeyPath, report: Report): unknown {
   const unit = typeof value === "number" && UNITS.get(unwrapped(field));
   return parseEntry(field as z.ZodType, unit ? `${value}${unit}` : value, at, report);
+}
+
+/** The field itself if it is a map with fixed keys, or its long form if it also has a short one. */
+function mapSchemaOf(field: z.core.$ZodType): z.ZodObject | undefined {
+  const forms = field instanceof z.ZodUnion ? field.options : [field];
+  const [only, ...others] = forms.filter((form) => form instanceof z.ZodObject || form instanceof z.ZodRecord);
+  return only instanceof z.ZodObject && others.length === 0 ? only : undefined;
 }
 
 function unwrapped(field: z.core.$ZodType): z.core.$ZodType {

@@ -49,7 +49,6 @@ export const longhorn = defineAddon({
       privileged: true,
       // A volume that several nodes mount is served by NFS.
       nodeNeeds: ["iscsi", "nfs-client"],
-      ports: () => ({ webhooks: [9502] }),
       retain: true,
       storageClass: { name: "longhorn", defaultIf: "persistence.defaultClass" },
       values: {

@@ -4,8 +4,8 @@ import { isRecord, sortedByKey } from "../../objects";
 import type { KubeletSettings } from "./options";
 
 const KUBERNETES = "settings.kubernetes";
-const HEADER = /^\s*\[\s*([^[\]#]+?)\s*\]\s*(#.*)?$/;
-const KEY = /^\s*((?:"[^"]*"|[\w. -])+?)\s*=/;
+const HEADER = /^\[([^[\]#]+)\]\s*(#.*)?$/;
+const KEY = /^([\w."/ -]+)=/;
 
 const NAMES: Record<keyof KubeletSettings, string> = {
   maxPods: "max-pods",
@@ -43,15 +43,8 @@ export function bottlerocketNames(kubelet: KubeletSettings): Settings {
  */
 export function withKubernetesSettings(toml: string, settings: Settings): string {
   const lines = toml.trim() ? toml.trimEnd().split("\n") : [];
+  checkIsToml(lines);
   const theirs = keysOf(lines);
-  const first = lines.findIndex((line) => /^\s*[^#\s]/.test(line));
-  if (
-    /^#(!|cloud-config)/.test(toml) ||
-    (lines.length > 0 && !/^\s*(\[+\s*)?settings\b/.test(lines[first] ?? "settings"))
-  ) {
-    const fix = "Write settings such as [settings.host-containers.admin], and run scripts as bootstrap containers.";
-    throw new InvalidLine(toml.startsWith("#") ? 1 : first + 1, "not the TOML that Bottlerocket takes", fix);
-  }
   const under = new Map<number, string[]>();
   for (const [table, values] of tablesOf(settings)) {
     const isTheirs = (key: string): boolean => theirs.some(({ path }) => path === `${table}.${key}`);
@@ -71,6 +64,13 @@ export function withKubernetesSettings(toml: string, settings: Settings): string
   return `${[...merged, ...(under.get(Infinity) ?? [])].join("\n")}\n`;
 }
 
+function checkIsToml(lines: readonly string[]): void {
+  const first = lines.findIndex((line) => /^(#!|#cloud-config|[^#])/.test(line.trim()));
+  if (first < 0 || /^[[ ]*settings\b/.test(lines[first]?.trim() ?? "")) return;
+  const fix = "Write settings such as [settings.host-containers.admin], and run scripts as bootstrap containers.";
+  throw new InvalidLine(first + 1, "not the TOML that Bottlerocket takes", fix);
+}
+
 function tablesOf(settings: Settings): [string, Settings][] {
   const entries = Object.entries(sortedByKey(settings));
   const inner = entries.flatMap(([key, value]): [string, Settings][] =>
@@ -80,7 +80,7 @@ function tablesOf(settings: Settings): [string, Settings][] {
 }
 
 function tableOf(line: string): string | undefined {
-  return HEADER.exec(line)?.[1]?.replace(/["\s]/g, "");
+  return HEADER.exec(line.trim())?.[1]?.replace(/["\s]/g, "");
 }
 
 /** The full path of each key that the text sets, and the header that it stands under. */
@@ -88,7 +88,7 @@ function keysOf(lines: readonly string[]): { path: string; within: string; line:
   let within = "";
   return lines.flatMap((text, index) => {
     within = tableOf(text) ?? within;
-    const key = KEY.exec(text)?.[1]?.replace(/["\s]/g, "");
+    const key = KEY.exec(text.trim())?.[1]?.replace(/["\s]/g, "");
     return key ? [{ path: within ? `${within}.${key}` : key, within, line: index + 1 }] : [];
   });
 }

@@ -58,7 +58,9 @@ const kubelet = z.strictObject({
   clusterDNS: z.array(parsed(z.string(), parseAddress)).min(1).optional().describe("The DNS servers of pods."),
 });
 
-const ownImage = z.strictObject({
+export const osName = parsed(z.string(), parseOsName);
+
+export const ownImage = z.strictObject({
   image: awsId("ami").describe("The AMI's id."),
   family: z
     .enum(["al2023", "bottlerocket", "other"])
@@ -71,7 +73,7 @@ const ownImage = z.strictObject({
 
 export const nodeGroupFields = {
   os: z
-    .union([parsed(z.string(), parseOsName), ownImage])
+    .union([osName, ownImage])
     .optional()
     .describe("`al2023`, `bottlerocket` or an AMI of your own. Default: al2023."),
   zones: z.array(zone).min(1).optional().describe("Default: all of the VPC's."),

@@ -1,5 +1,6 @@
 import { splitAtPlaceholders } from "../../kubernetes/placeholders";
-import { nodeGroupFields } from "../nodes/fields";
+import { leavesOf } from "../../objects";
+import { nodeGroupFields, osName, ownImage } from "../nodes/fields";
 import { acceleratorOf, imageOf, isNitro, sharedAccelerator } from "../nodes/images";
 import type { KubeletSettings, NodeNetwork } from "../nodes/options";
 import { renderUserData } from "../nodes/user-data";
@@ -10,9 +11,12 @@ const AMAZON_LINUX_RELEASE = /^\d+\.\d+\.\d+-20\d{6}$/;
 
 /** The values that the schema judges in a stack file. */
 export function checkOptionValues({ os, kubelet = {} }: NodeGroupSpec, report: EksReport): void {
-  if (typeof os === "string" || os?.image !== undefined) report.accepts(["os"], nodeGroupFields.os);
+  if (typeof os === "string") report.accepts(["os"], osName);
+  else for (const [key, field] of Object.entries(ownImage.shape)) report.accepts(["os", key], field);
   for (const key of ["zones", "policyArns", "maxUnavailable"] as const) report.accepts([key], nodeGroupFields[key]);
-  report.accepts(["kubelet"], nodeGroupFields.kubelet, JSON.parse(JSON.stringify(kubelet)));
+  for (const [key, value] of Object.entries(kubelet)) {
+    if (!leavesOf(value).includes(undefined)) report.accepts(["kubelet", key], nodeGroupFields.kubelet, { [key]: value });
+  }
 }
 
 /** A group's image, kubelet and user data. */
