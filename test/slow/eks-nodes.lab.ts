@@ -94,7 +94,13 @@ describe("EKS node groups, with the real engine and Terraform's provider against
 
     succeeded(await project.up());
     const calls = nodeCalls.splice(0);
-    assert.deepEqual(calls.toSorted(), ["create games", "create gpu", "create mine", "delete gpu", "update-version general"]);
+    assert.deepEqual(calls.toSorted(), [
+      "create games",
+      "create gpu",
+      "create mine",
+      "delete gpu",
+      "update-version general",
+    ]);
     assert.equal(calls.at(-1), "delete gpu");
     assert.equal((await described("general")).nodeRepairConfig.enabled, true);
     assert.equal((await described("gpu")).amiType, "AL2023_x86_64_NVIDIA");
@@ -125,7 +131,10 @@ describe("EKS node groups, with the real engine and Terraform's provider against
 
     const region = "ap-southeast-5";
     const body = `Action=CreateVpcEndpoint&ServiceName=com.amazonaws.${region}.ec2messages`;
-    assert.match((await aws.call("ec2", { method: "POST", url: "/", headers: signed("ec2"), body })).body, /InvalidServiceName/);
+    assert.match(
+      (await aws.call("ec2", { method: "POST", url: "/", headers: signed("ec2"), body })).body,
+      /InvalidServiceName/,
+    );
     assert.ok(!endpointServices({ karpenter: false, podIdentity: false, extra: [], region }).includes("ec2messages"));
   });
 

@@ -80,7 +80,9 @@ export const nodeGroupFields = {
   public: flag.optional().describe("Put the nodes in the public subnets, each with a public address."),
   policyArns: z.array(policyArn).max(20).optional().describe("Gives the group a role of its own, with these added."),
   kubelet: kubelet.optional().describe("Settings of the kubelet. A change replaces the nodes."),
-  userData: text.optional().describe("A script, cloud-config or NodeConfig; for Bottlerocket, TOML. A file or the text."),
+  userData: text
+    .optional()
+    .describe("A script, cloud-config or NodeConfig; for Bottlerocket, TOML. A file or the text."),
   repair: flag.optional().describe("EKS replaces nodes that stay unhealthy."),
   maxUnavailable: parsed(numberOrText, parseMaxUnavailable)
     .optional()

@@ -15,7 +15,8 @@ export function checkOptionValues({ os, kubelet = {} }: NodeGroupSpec, report: E
   else for (const [key, field] of Object.entries(ownImage.shape)) report.accepts(["os", key], field);
   for (const key of ["zones", "policyArns", "maxUnavailable"] as const) report.accepts([key], nodeGroupFields[key]);
   for (const [key, value] of Object.entries(kubelet)) {
-    if (!leavesOf(value).includes(undefined)) report.accepts(["kubelet", key], nodeGroupFields.kubelet, { [key]: value });
+    if (!leavesOf(value).includes(undefined))
+      report.accepts(["kubelet", key], nodeGroupFields.kubelet, { [key]: value });
   }
 }
 

@@ -41,7 +41,12 @@ describe("node groups in a program", () => {
     mocked(() => {
       const survey = offlineSurvey("eu-west-1");
       const cidr = "10.20.0.0/16";
-      const vpc = new EksNetwork("prod", { cidr, zones: planSubnets(cidr, 2, survey.zones), nat: "single", ...network });
+      const vpc = new EksNetwork("prod", {
+        cidr,
+        zones: planSubnets(cidr, 2, survey.zones),
+        nat: "single",
+        ...network,
+      });
       new EksCluster("prod", {
         ...{ survey, vpc, version: "1.35", coreAddons: {}, logs: { types: [], retentionDays: 7 } },
         endpoint: { publicCidrs: [], privateCidrs: [] },
@@ -52,7 +57,10 @@ describe("node groups in a program", () => {
   it("from the parts choose their image once the instance types are known", async () => {
     const run = await fromParts({ public: true }, { publicNodes: true });
     const { amiType, labels } = run.one(TYPES.nodeGroup).inputs;
-    assert.deepEqual([amiType, Object.keys(labels)], ["AL2023_x86_64_NVIDIA", ["keelson/device-plugin", "keelson/public"]]);
+    assert.deepEqual(
+      [amiType, Object.keys(labels)],
+      ["AL2023_x86_64_NVIDIA", ["keelson/device-plugin", "keelson/public"]],
+    );
   });
 
   it("from the parts are held to the same rules", async () => {

@@ -67,7 +67,10 @@ describe("user data for Bottlerocket", () => {
 
   it("follows the user's own tables", () => {
     const mine = "# Ours.\n[settings.host-containers.admin]\nenabled = true\n";
-    assert.equal(toml(mine), `${mine}[settings.kubernetes]\ncluster-dns-ip = ["169.254.20.10"]\nmax-pods = 40\n${eviction}`);
+    assert.equal(
+      toml(mine),
+      `${mine}[settings.kubernetes]\ncluster-dns-ip = ["169.254.20.10"]\nmax-pods = 40\n${eviction}`,
+    );
   });
 
   it("starts no table twice, and sets no key twice", () => {
@@ -75,7 +78,10 @@ describe("user data for Bottlerocket", () => {
       toml('[ settings.kubernetes ] # Ours.\r\n"max-pods" = 9\r\n'),
       `[ settings.kubernetes ] # Ours.\ncluster-dns-ip = ["169.254.20.10"]\n"max-pods" = 9\n${eviction}`,
     );
-    assert.throws(() => toml("[settings]\nkubernetes.log-level = 2"), /line 2: .*Put it under \[settings\.kubernetes\]/);
+    assert.throws(
+      () => toml("[settings]\nkubernetes.log-level = 2"),
+      /line 2: .*Put it under \[settings\.kubernetes\]/,
+    );
   });
 
   it("refuses other text, and a long line at once", () => {

@@ -1,6 +1,7 @@
 /** What AWS does or refuses, and the emulators do not. Each call goes through these in order. */
 import type { Answer, Message } from "./emulators";
 import type { LabAws } from "./index";
+import { nodeGaps } from "./node-gaps";
 import { upgradeGaps } from "./upgrade-gaps";
 
 /** Answers a call itself, or hands it to `next`. */
@@ -9,4 +10,5 @@ export type Gap = (service: string, message: Message, next: (message: Message) =
 export const GAPS: ((aws: LabAws) => Gap)[] = [
   // One on each line.
   upgradeGaps,
+  nodeGaps,
 ];

@@ -37,7 +37,10 @@ describe("node groups", () => {
       operator: { instanceTypes: ["p5.48xlarge"], devicePlugin: false },
       neuron: { instanceTypes: ["trn1.2xlarge"], userData: { secret: "boot" } },
       mine: { os: "ami-0123abcd", maxUnavailable: "50%" },
-      ubuntu: { os: { image: "ami-0123abce", family: "other", rootDevice: "/dev/sda1" }, userData: "#!/bin/sh\njoin\n" },
+      ubuntu: {
+        os: { image: "ami-0123abce", family: "other", rootDevice: "/dev/sda1" },
+        userData: "#!/bin/sh\njoin\n",
+      },
     });
     run = await deployed({ ...config, "keelson:secrets": { boot: "#!/bin/sh\nlogin hunter2\n" } });
   });
@@ -156,7 +159,10 @@ describe("the nodes' network", () => {
     assert.equal(ruleOf(run, "nodes-udp-53-from-pl-0123abcd").prefixListId, "pl-0123abcd");
     assert.equal(ruleOf(run, "nodes-icmp-from-2001:db8::/32").ipProtocol, "icmpv6");
     for (const port of [8081, 9443, 10270]) {
-      assert.deepEqual(ruleOf(run, `nodes-${port}`), { ...tcp(port), referencedSecurityGroupId: "prod-control-plane-id" });
+      assert.deepEqual(ruleOf(run, `nodes-${port}`), {
+        ...tcp(port),
+        referencedSecurityGroupId: "prod-control-plane-id",
+      });
     }
     const release = run.all(TYPES.release).find(({ inputs }: any) => inputs.name === "cert-manager");
     run.assertOrder(run.one(RULE, "prod-nodes-10270"), release);
@@ -228,7 +234,10 @@ describe("the nodes' network", () => {
       ["100", "101", "102", "108", "109", "10a"].map((part) => `2001:db8:0:${part}::/64`),
     );
     const route = (name: string) => run.one("aws:ec2/route:Route", `prod-${name}-ipv6`);
-    assert.deepEqual([route("private-2").inputs.egressOnlyGatewayId, route("private-2").inputs.gatewayId], ["prod-id", undefined]);
+    assert.deepEqual(
+      [route("private-2").inputs.egressOnlyGatewayId, route("private-2").inputs.gatewayId],
+      ["prod-id", undefined],
+    );
     assert.equal(route("public").inputs.gatewayId, "prod-public-id");
     run.assertOrder(route("private-2"), run.one(TYPES.nodeGroup, "prod-ng-general"));
     assert.equal(ruleOf(run, "api-from-2001:db8:2::/48").cidrIpv6, "2001:db8:2::/48");
@@ -304,7 +313,11 @@ describe("check refuses", () => {
     [{ ipFamily: "ipv6", prefixDelegation: false }, {}, /always uses prefixes/],
     [{ endpoint: { publicCidrs: ["2001:db8::/32"] } }, {}, /publicCidrs\[0\]: not IPv4/],
     [{ vpc: { cidr: "10.20.0.0/16", internet: false } }, { public: true }, /public: needs the internet gateway/],
-    [{ vpc: { cidr: "10.20.0.0/16", zones: ["eu-west-1a", "eu-west-1b"] } }, { zones: ["eu-west-1c"] }, /not one of the VPC's zones/],
+    [
+      { vpc: { cidr: "10.20.0.0/16", zones: ["eu-west-1a", "eu-west-1b"] } },
+      { zones: ["eu-west-1c"] },
+      /not one of the VPC's zones/,
+    ],
   ];
   for (const [settings, each, pattern] of clusters) {
     it(JSON.stringify(settings), () => assertRefused(stack({ a: each }, settings), pattern));
