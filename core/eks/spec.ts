@@ -35,7 +35,7 @@ export function vpcSharers<Cluster extends NamedEks>(clusters: readonly Cluster[
 }
 
 export function hasAddon(spec: Pick<EksSpec, "addons">, addon: string): boolean {
-  return spec.addons[addon] !== undefined;
+  return own(spec.addons, addon) !== undefined;
 }
 
 export function hasNodeGroups(spec: ComputeSpec): boolean {

@@ -135,7 +135,10 @@ describe("keelson doctor", () => {
     process.env.KEELSON_ADDRESS_URL = (await own(serve((_request, response) => response.end(address)))).url;
     const config = exampleConfig("eks");
     delete config["keelson:clusters"].prod.addons;
-    assert.match((await doctor(config))["AWS/identity"], /^failed.*Install the AWS CLI/);
+    const first = await doctor(config);
+    assert.match(first["AWS/identity"], /^failed.*Install the AWS CLI/);
+    assert.match(first["Pulumi/aws plugin for eks"], /^failed.*pulumi plugin install resource aws 7\.25\.0/);
+    assert.match(first["Pulumi/kubernetes plugin for eks"], /^failed.*install resource kubernetes 4\.19\.0/);
 
     folder.write(
       "bin/aws",

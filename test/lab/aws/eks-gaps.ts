@@ -46,6 +46,7 @@ export class EksGaps {
         this.overlays.set(`${path}/${body.nodegroupName}`, {
           launchTemplate: body.launchTemplate,
           updateConfig: body.updateConfig,
+          nodeRepairConfig: body.nodeRepairConfig,
         });
         return this.ministack.send(message);
       case "GET /clusters/*":
@@ -86,6 +87,13 @@ export class EksGaps {
       ...(await this.surroundings.endpointOf(request.name)),
       identity: { oidc: { issuer } },
       deletionProtection: request.deletionProtection,
+      computeConfig: request.computeConfig,
+      storageConfig: request.storageConfig,
+      upgradePolicy: request.upgradePolicy,
+      kubernetesNetworkConfig: {
+        ...JSON.parse(answer.body).cluster.kubernetesNetworkConfig,
+        ...request.kubernetesNetworkConfig,
+      },
       resourcesVpcConfig: { ...JSON.parse(answer.body).cluster.resourcesVpcConfig, vpcId, clusterSecurityGroupId },
     });
     await this.moto.send(message);
@@ -131,12 +139,13 @@ export class EksGaps {
     return json({ [kind]: { ...description, tags, ...this.overlays.get(path) } });
   }
 
-  private update(path: string, { clientRequestToken, resourcesVpcConfig, ...changes }: any) {
+  private update(path: string, { clientRequestToken, resourcesVpcConfig, kubernetesNetworkConfig, ...changes }: any) {
     const { minSize, desiredSize, maxSize } = changes.scalingConfig ?? {};
     if (desiredSize < minSize || desiredSize > maxSize)
       return refusal("InvalidParameterException", "Size out of bounds.");
     const overlay = Object.assign(this.overlays.get(path), changes);
     if (resourcesVpcConfig) Object.assign(overlay.resourcesVpcConfig, resourcesVpcConfig);
+    if (kubernetesNetworkConfig) Object.assign(overlay.kubernetesNetworkConfig, kubernetesNetworkConfig);
     return updated();
   }
 }

@@ -14,6 +14,7 @@ function refuseMore(args: any) {
     "make a node group": !args.skipDefaultNodeGroup,
     "make security groups": !args.skipDefaultSecurityGroups,
     "make a role": !args.serviceRole || args.createInstanceRole,
+    "make a role for Auto Mode": args.autoMode?.enabled && args.autoMode.createNodeRole !== false,
     "install the CNI": !args.useDefaultVpcCni,
     "install kube-proxy": args.kubeProxyAddonOptions?.enabled !== false,
     "install CoreDNS": args.corednsAddonOptions?.enabled !== false,
@@ -30,6 +31,9 @@ async function construct(name: string, type: string, args: any, opts: pulumi.Com
   const parent = new pulumi.ComponentResource(type, name, {}, opts);
   const keyArn = args.encryptionConfigKeyArn;
   const serviceIpv4Cidr = args.kubernetesServiceIpAddressRange;
+  const { ipFamily = "ipv4" } = args;
+  const auto = args.autoMode?.enabled ? { enabled: true } : undefined;
+  const network = { serviceIpv4Cidr: ipFamily === "ipv4" ? serviceIpv4Cidr : undefined, ipFamily };
   const eksCluster = new Cluster(
     `${name}-eksCluster`,
     {
@@ -44,7 +48,14 @@ async function construct(name: string, type: string, args: any, opts: pulumi.Com
         endpointPublicAccess: args.endpointPublicAccess,
         publicAccessCidrs: args.publicAccessCidrs,
       },
-      kubernetesNetworkConfig: serviceIpv4Cidr && { serviceIpv4Cidr, ipFamily: "ipv4" },
+      kubernetesNetworkConfig: (serviceIpv4Cidr || args.ipFamily || auto) && { ...network, elasticLoadBalancing: auto },
+      computeConfig:
+        auto &&
+        pulumi
+          .output<any>(args.autoMode.computeConfig)
+          .apply((given) => ({ ...auto, nodePools: ["general-purpose", "system"], ...given })),
+      storageConfig: auto && { blockStorage: auto },
+      upgradePolicy: args.upgradePolicy,
       enabledClusterLogTypes: args.enabledClusterLogTypes,
       encryptionConfig: keyArn && { provider: { keyArn }, resources: ["secrets"] },
       accessConfig: { authenticationMode: args.authenticationMode, bootstrapClusterCreatorAdminPermissions: true },

@@ -1,7 +1,9 @@
 /** What AWS does or refuses, and the emulators do not. Each call goes through these in order. */
+import { controlPlaneGaps } from "./control-plane-gaps";
 import type { Answer, Message } from "./emulators";
 import type { LabAws } from "./index";
 import { nodeGaps } from "./node-gaps";
+import { leftoverGaps } from "./leftover-gaps";
 import { upgradeGaps } from "./upgrade-gaps";
 
 /** Answers a call itself, or hands it to `next`. */
@@ -9,6 +11,8 @@ export type Gap = (service: string, message: Message, next: (message: Message) =
 
 export const GAPS: ((aws: LabAws) => Gap)[] = [
   // One on each line.
+  controlPlaneGaps,
+  leftoverGaps,
   upgradeGaps,
   nodeGaps,
 ];

@@ -111,6 +111,22 @@ describe("pinChart", () => {
       assert.equal(store.requests[0]!.headers.authorization, undefined);
     });
 
+    it("follows an index that lists the registry, and keeps the index's password from it", async () => {
+      const settings = await registry();
+      const index = JSON.stringify({
+        entries: { app: [{ version: "v2.0.0+b1", urls: [`${settings.url}/app:v2.0.0_b1`] }] },
+      });
+      const { url } = await own(serve((_, response) => response.end(index)));
+      const indexLogin = { url, username: "me", password: "pw" };
+      const { path } = await pinChart(app(url, "v2.0.0+b1"), { repositories: [settings, indexLogin] });
+      assert.deepEqual(readFileSync(path), two.archive);
+
+      const closed = await registry({ login: "me:pw" });
+      const other = JSON.stringify({ entries: { app: [{ version: "1.10", urls: [`${closed.url}/app:1.10`] }] } });
+      const second = { ...indexLogin, url: (await own(serve((_, response) => response.end(other)))).url };
+      await assert.rejects(pinChart(app(second.url), { repositories: [closed, second] }), /HTTP status: 401/);
+    });
+
     it("names an untrusted CA, a wrong password and a missing version", async () => {
       const settings = { ...(await registry({ login: "me:pw" })), username: "me", password: "pw" };
       const repositories = [settings];

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { composeStack } from "../../../stack/compose";
 import { surveyAws } from "../../../stack/eks/survey";
+import { ACCOUNT } from "../../../testing/aws";
 import { mocked, type MockOptions, type Registered } from "../../support/mocks";
 import { exampleConfig, mistakesIn, stackOf } from "../../support/stacks";
 
@@ -63,6 +64,23 @@ export async function deployed(
         assert.ok(run.waitsFor(later, chain[i]!), `${later.name} must wait for ${chain[i]!.name}`),
       );
   return { ...run, values, objects, assertOrder };
+}
+
+/** The answers of an account in which the mocks' caller has made the cluster `prod`. */
+export function runningCluster({ vpcConfig, ...changes }: any = {}) {
+  return {
+    getClusters: () => ({ names: ["prod"] }),
+    getCluster: () => ({
+      name: "prod",
+      version: "1.35",
+      endpoint: "https://prod.eks.example",
+      certificateAuthorities: [{ data: "Q0E=" }],
+      vpcConfig: { endpointPublicAccess: true, publicAccessCidrs: ["203.0.113.0/24"], ...vpcConfig },
+      tags: { "keelson:creator": `arn:aws:iam::${ACCOUNT}:role/ci` },
+      ...changes,
+    }),
+    getAddon: () => ({ addonVersion: "v1.35.1-eksbuild.1", tags: { "keelson:kubernetes-version": "1.35" } }),
+  };
 }
 
 export type Run = Awaited<ReturnType<typeof deployed>>;
