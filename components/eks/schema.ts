@@ -64,10 +64,10 @@ const autoModeOptions = z.strictObject({
   nodePools: z.array(z.enum(BUILT_IN_POOLS)).min(1).optional().describe("EKS's own node pools. Default: both."),
 });
 
-const autoMode = z.union([
-  flag.transform((on): z.output<typeof autoModeOptions> | undefined => (on ? {} : undefined)),
-  autoModeOptions,
-]);
+/** `pulumi config set` writes a flag as text. */
+const autoMode = z
+  .union([autoModeOptions, z.boolean(), z.enum(["true", "false"])])
+  .transform((given) => (typeof given === "object" ? given : String(given) === "true" ? {} : undefined));
 
 const logs = z.strictObject({
   types: z
