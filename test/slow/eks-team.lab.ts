@@ -50,7 +50,10 @@ describe("eks-team.yaml, with the real engine and providers against emulators", 
   });
 
   it("comes up with its access entries, managed add-ons, overrides and fleet", async () => {
-    succeeded(await project.up());
+    const created = stepsOf(succeeded(await project.up()));
+    for (const rule of ["prod-nodes-8081", "prod-nodes-tcp-30000-32767-from-10.50.0.0/16"])
+      assert.ok(created.includes(`create SecurityGroupIngressRule ${rule}`), rule);
+
     const oncall = encodeURIComponent(`arn:aws:iam::${ACCOUNT}:role/oncall`);
     const { accessEntry } = await aws.describe(`/clusters/prod/access-entries/${oncall}`);
     assert.deepEqual(accessEntry.kubernetesGroups, ["oncall"]);
@@ -67,11 +70,20 @@ describe("eks-team.yaml, with the real engine and providers against emulators", 
 
     const { general, gpu } = await nodeGroups();
     for (const group of [general, gpu]) assert.equal(group.updateConfig.maxUnavailablePercentage, 50);
+    assert.deepEqual([general.amiType, general.nodeRepairConfig.enabled], ["BOTTLEROCKET_x86_64", true]);
+    assert.deepEqual(
+      [gpu.amiType, gpu.subnets.length, gpu.labels["keelson/device-plugin"]],
+      ["AL2023_x86_64_NVIDIA", 1, "nvidia"],
+    );
+    assert.notEqual(gpu.nodeRole, general.nodeRole);
+    assert.ok(await api.get("daemonset", "keelson-nvidia-device-plugin", "-n", "kube-system"));
     assert.equal((await api.get("fleets.agones.dev", "arena", "-n", "game-servers")).spec.replicas, 2);
   });
 
   it("has an empty preview, even after a refresh", async () => {
-    assert.deepEqual(stepsOf(succeeded(await project.preview("--refresh"))), []);
+    const preview = succeeded(await project.preview("--refresh"));
+    assert.deepEqual(stepsOf(preview), []);
+    assert.doesNotMatch(preview.output, /replaces every node/);
   });
 
   it("lets policies judge an override of the cluster that the eks plugin declares", async () => {
@@ -94,6 +106,7 @@ describe("eks-team.yaml, with the real engine and providers against emulators", 
       });
     });
     const up = succeeded(await project.up());
+    assert.doesNotMatch(up.output, /replaces every node/);
     // EKS's own security group gets each tag as a resource.
     assert.deepEqual(
       stepsOf(up).filter((step) => !step.startsWith("update ") && !/^create Tag /.test(step)),
@@ -116,7 +129,12 @@ describe("eks-team.yaml, with the real engine and providers against emulators", 
     assert.notEqual(stopped.code, 0);
     assert.match(stopped.output, /not ready for 1\.36:[^]*Update the manifests[^]*forceUpgrade: "1\.36"/);
 
-    const up = succeeded(await project.up());
+    const up = succeeded(await project.up("--skip-preview=false"));
+    for (const group of ["general", "gpu"])
+      assert.match(
+        up.output,
+        new RegExp(`replaces every node of the group ${group}.*Kubernetes version.*50% at a time`),
+      );
     assert.deepEqual(Object.keys(up.changes), ["update"]);
     assertOrder(up, /-eksCluster$/, /:Addon::prod-(vpc-cni|kube-proxy)/, /nodeGroup:/);
     for (const group of Object.values(await nodeGroups())) assert.equal(group.version, "1.36");

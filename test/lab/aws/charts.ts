@@ -25,6 +25,7 @@ const definition = (group: string, version: string, kind: string, plural: string
 });
 
 const DEFINITIONS: Record<string, object[]> = {
+  agones: [definition("agones.dev", "v1", "Fleet", "fleets", "Namespaced")],
   "argo-cd": [
     definition("argoproj.io", "v1alpha1", "Application", "applications", "Namespaced"),
     definition("argoproj.io", "v1alpha1", "AppProject", "appprojects", "Namespaced"),
