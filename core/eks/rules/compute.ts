@@ -4,7 +4,7 @@ import { matchesNamespace } from "../nodes/traits";
 import { hasAddon, hasNodeGroups, identitiesOf, isFargateOnly, nodesTolerating, systemNodes } from "../spec";
 import type { ComputeSpec } from "../types";
 import { type PlannedAddon, plannedAddons } from "./addons";
-import { checkAutoMode } from "./auto-mode";
+import { checkAutoMode, checkAutoPlacement } from "./auto-mode";
 import type { EksReport } from "./report";
 
 const PROFILES = ["fargate", "profiles"];
@@ -36,7 +36,7 @@ export function checkCapacity(spec: ComputeSpec, report: EksReport): void {
 
 /** So must the pods of all that is installed, and Fargate cannot run everything. */
 export function checkPlacement(spec: ComputeSpec, workloads: readonly PlannedWorkload[], report: EksReport): void {
-  if (spec.autoMode) return;
+  if (spec.autoMode) return checkAutoPlacement(spec, workloads, report);
   const addons = plannedAddons(spec, workloads);
   const hasSystemPods = systemNodes(spec) > 0 || onFargate(spec, "kube-system");
   if (hasNodeGroups(spec) && hasSystemPods && !hasAddon(spec, "karpenter")) checkUntaintedNodes(spec, addons, report);

@@ -86,14 +86,14 @@ describe("Auto Mode", () => {
   });
 
   it("is the same from TypeScript", async () => {
-    const config = stack({ autoMode: { nodePools: ["system"] } });
+    const config = stack({ autoMode: { nodePools: ["general-purpose"] } });
     const { kind: _, ...settings } = config["keelson:clusters"].prod;
     const program = await mocked(
       async () => void (await createEks("prod", { ...settings, deployment: new Deployment("keelson") })),
     );
     const declared = ({ resources }: any) => Object.fromEntries(resources.map(({ urn, inputs }: any) => [urn, inputs]));
     assert.deepEqual(declared(program), declared(await deployed(config)));
-    assert.deepEqual(program.one(TYPES.cluster).inputs.autoMode.computeConfig.nodePools, ["system"]);
+    assert.deepEqual(program.one(TYPES.cluster).inputs.autoMode.computeConfig.nodePools, ["general-purpose"]);
   });
 
   // prettier-ignore
@@ -103,6 +103,7 @@ describe("Auto Mode", () => {
     ["Karpenter", { addons: { karpenter: {} } }, /karpenter/],
     ["Cluster Autoscaler", { addons: { "cluster-autoscaler": {} } }, /cluster-autoscaler/],
     ["an add-on whose work it does", { coreAddons: { "vpc-cni": {} } }, /Auto Mode does this add-on's work/],
+    ["an add-on with only the tainted pool", { autoMode: { nodePools: ["system"] } }, /argo-cd: has nowhere to run/],
     ["a pool that EKS lacks", { autoMode: { nodePools: ["gpu"] } }, /nodePools\[0\]: not one of the choices/],
   ];
   for (const [what, settings, pattern] of refused) it(`refuses ${what}`, () => assertRefused(stack(settings), pattern));
