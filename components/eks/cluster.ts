@@ -8,13 +8,15 @@ import { mapValues } from "../../core/objects";
 import type { EksFacts } from "../contracts";
 import { isPlain, type Plain, resolved } from "../resource";
 import { EksAccess, type PrincipalGrant } from "./access";
+import { adoptAddon, adoptNodeGroup } from "./adopted-parts";
 import { EksControlPlane, type EksControlPlaneArgs } from "./control-plane";
 import { EksCoreAddon } from "./core-addon";
 import { EksFargate } from "./fargate";
 import { EksNodeGroup, type NodeGroupSettings } from "./node-group";
+import { nodeRoleIn } from "./node-role";
 import { warnOfRemovals } from "./node-warnings";
 import { enforceOn } from "./outputs";
-import { declareRole, nodeRoleArgs } from "./role";
+import { declareRole, type GrantedRole } from "./role";
 import type { CoreAddonArgs } from "./types";
 import { EksSso } from "./sso";
 
@@ -71,32 +73,31 @@ export class EksCluster extends pulumi.ComponentResource {
 
   private declareCoreAddons(stage: "beforeNodes" | "afterNodes", after: pulumi.Resource[]): pulumi.Resource[] {
     const { name, controlPlane } = this;
-    const { coreAddons, identityMode } = this.args;
+    const { coreAddons, identityMode, survey } = this.args;
     const declared = new Map<CoreAddonName, pulumi.Resource>();
     const ofStage = Object.keys(coreAddons).filter((addon) => !factsOf(addon).beforeNodes === (stage === "afterNodes"));
     for (const addon of ofStage.toSorted((a, b) => Number("after" in factsOf(a)) - Number("after" in factsOf(b)))) {
+      if (survey.adoption?.addonsLeftOut.includes(addon)) continue;
       const needed = (factsOf(addon).after ?? []).flatMap((other) => declared.get(other) ?? []);
       const ports = controlPlane.securityGroups.open({ webhooks: factsOf(addon).ports });
       const args = { ...coreAddons[addon], controlPlane, addon, identityMode, after: [...after, ...needed, ...ports] };
-      declared.set(addon, new EksCoreAddon(`${name}-${addon}`, args, { parent: this }));
+      declared.set(addon, adoptAddon(args, this) ?? new EksCoreAddon(`${name}-${addon}`, args, { parent: this }));
     }
     return [...declared.values()];
   }
 
   private declareNodeGroups(after: pulumi.Resource[]): pulumi.Resource[] {
     const { name, controlPlane } = this;
-    const { nodeGroups = {}, survey, permissionsBoundary, tags } = this.args;
+    const { nodeGroups = {}, permissionsBoundary, tags } = this.args;
     warnOfRemovals(controlPlane, nodeGroups);
-    if (Object.keys(nodeGroups).length === 0) return [];
-    const role = declareRole(`${name}-node`, { ...nodeRoleArgs(survey.account), permissionsBoundary, tags }, this);
-    return Object.entries(nodeGroups).map(
-      ([group, settings]) =>
-        new EksNodeGroup(
-          `${name}-${group}`,
-          { ...settings, controlPlane, group, roleArn: role.arn, after },
-          { parent: this },
-        ),
-    );
+    let role: GrantedRole | undefined;
+    return Object.entries(nodeGroups).map(([group, settings]) => {
+      const args = { ...settings, controlPlane, group, after };
+      const adopted = adoptNodeGroup(args, this);
+      if (adopted) return adopted;
+      role ??= declareRole(`${name}-node`, { ...nodeRoleIn(controlPlane), permissionsBoundary, tags }, this);
+      return new EksNodeGroup(`${name}-${group}`, { ...args, roleArn: role.arn }, { parent: this });
+    });
   }
 
   private renderKubeconfig(): pulumi.Output<string> {
@@ -107,7 +108,12 @@ export class EksCluster extends pulumi.ComponentResource {
       // With no kubeconfig the preview calls no API server, so it can show the change that lets the deployer back in.
       if (survey.lockedOut && pulumi.runtime.isDryRun()) return pulumi.unknown as string;
       return eksKubeconfig(
-        { clusterName: this.name, region: survey.account.region, server, certificateAuthority },
+        {
+          clusterName: survey.adoption?.cluster.name ?? this.name,
+          region: survey.account.region,
+          server,
+          certificateAuthority,
+        },
         login,
       );
     });

@@ -16,6 +16,7 @@ import { checkControlPlaneValues, checkNameLength } from "../../core/eks/rules/c
 import { checkRanges, checkSubnetCount, type Ranges } from "../../core/eks/rules/network";
 import type { EksFacts } from "../contracts";
 import { type Plain, whenKnown } from "../resource";
+import { adoptControlPlane, adoptOidcProvider } from "./adopted-control-plane";
 import { admitToAutoNodes, autoModeTransforms, declareAutoMode } from "./auto-mode";
 import type { ControlPlaneFindings } from "./control-plane-survey";
 import type { EksVpc } from "./network";
@@ -85,11 +86,11 @@ export class EksControlPlane extends pulumi.ComponentResource {
     checkArgs(name, args);
     const { survey, vpc, endpoint, permissionsBoundary, tags = {} } = args;
     const child = { parent: this };
-    const { vpcId } = vpc;
+    const [{ vpcId }, { adoption }] = [vpc, survey];
     const { autoMode, nodeRules, ipFamily } = args;
-    const rules = { privateCidrs: endpoint.privateCidrs, nodeRules, ipFamily };
+    const rules = { privateCidrs: endpoint.privateCidrs, nodeRules, ipFamily, existing: adoption?.securityGroups };
     this.securityGroups = new EksSecurityGroups(name, { vpcId, ...rules, tags }, child);
-    const cluster = this.declareCluster().eksCluster;
+    const cluster = adoption ? adoptControlPlane(this, adoption) : this.declareCluster().eksCluster;
     this.clusterName = cluster.name;
     this.version = cluster.version;
     this.endpoint = cluster.endpoint;
@@ -97,18 +98,20 @@ export class EksControlPlane extends pulumi.ComponentResource {
     this.primarySecurityGroupId = cluster.vpcConfig.clusterSecurityGroupId;
     this.serviceCidr = cluster.kubernetesNetworkConfig[ipFamily === "ipv6" ? "serviceIpv6Cidr" : "serviceIpv4Cidr"];
     if (autoMode) admitToAutoNodes(this);
-    for (const [key, value] of Object.entries(tags)) {
+    for (const [key, value] of Object.entries(adoption ? {} : tags)) {
       new Tag(`${name}/${key}`, { resourceId: this.primarySecurityGroupId, key, value }, child);
     }
     const oidcIssuer = cluster.identities.apply((identities) => identities[0]?.oidcs[0]?.issuer ?? "");
-    const oidc = new OpenIdConnectProvider(name, { url: oidcIssuer, clientIdLists: [STS_AUDIENCE], tags }, child);
+    const oidcProviderArn = adoption
+      ? adoptOidcProvider(this, adoption, oidcIssuer)
+      : new OpenIdConnectProvider(name, { url: oidcIssuer, clientIdLists: [STS_AUDIENCE], tags }, child).arn;
     this.facts = {
       account: survey.account,
       name: this.clusterName,
       version: this.version,
       vpcId,
       oidcIssuer,
-      oidcProviderArn: oidc.arn,
+      oidcProviderArn,
       permissionsBoundary,
       tags: whenKnown(tags, (known: Readonly<Record<string, string>>) => known),
     };

@@ -88,7 +88,8 @@ export function declareEks(named: ClusterToDeclare, surroundings: DeclareSurroun
     },
     afterWorkloads(installed) {
       const before = [...cluster.ready, ...CONTROLLERS.flatMap((workload) => own(installed, workload) ?? [])];
-      const kubeconfig = spec.manageKubernetes ? access.kubeconfig : undefined;
+      // A cluster that outlives the stack keeps its load balancers.
+      const kubeconfig = spec.manageKubernetes && !survey.adoption?.keep ? access.kubeconfig : undefined;
       const externalDns = hasAddon(spec, "external-dns");
       declareTeardown(
         name,

@@ -4,6 +4,7 @@ import { eksVersion, kmsKeyArn, policyArn } from "../fields";
 import { MAX_CLUSTER_NAME } from "../names";
 import type { NamedEks } from "../spec";
 import { checkGrants } from "./access";
+import { checkAdoption } from "./adoption";
 import { checkCapacity, checkPlacement } from "./compute";
 import { checkCoreAddons } from "./core-addons";
 import { checkIdentities, checkPermissionSets } from "./iam";
@@ -31,6 +32,7 @@ export function checkEksCluster(
   const { awsName, spec } = cluster;
   const earlier = clusters.slice(0, clusters.indexOf(cluster));
   checkNames(cluster, earlier, report);
+  checkAdoption(cluster, clusters, report);
   checkEksNetwork(cluster, earlier, region, report);
   for (const [name, group] of Object.entries(spec.nodeGroups)) {
     checkNodeGroup(awsName, name, group, report.under("nodeGroups", name));
