@@ -140,6 +140,8 @@ describe("keelson import", () => {
     const networks = Object.values<any>(section("machines")).map((machine) => machine.networks);
     assert.deepEqual(networks, [[{ name: "br0", mac: "52:54:00:aa:00:01" }], [{ name: "br0" }], [], []]);
     assert.equal(virtualMachines(stack()).length, 4);
+    write(text().replace("adopt: d", "image: debian-12"));
+    assert.throws(stack, /machines\.d\.networks\n +missing/);
   });
 
   it("skips and lists VMs that have an owner, an obstacle, or hardware that no stack can have", async () => {

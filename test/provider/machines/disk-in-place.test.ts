@@ -1,0 +1,48 @@
+import assert from "node:assert/strict";
+import type { Context } from "../../../provider/plugin/context";
+import { diff, preview } from "../../../provider/plugin/lifecycle";
+import { resourceType } from "../../../provider/registry";
+
+const properties = (values: Record<string, unknown>) => ({
+  values,
+  secret: new Set<string>(),
+  unknown: new Set<string>(),
+});
+const context = { memory: {}, config: {}, warn() {} } as unknown as Context;
+const PLACES = {
+  kvm: [{ folder: "/pool" }, { folder: "/pool", pool: { folder: "/fast" } }],
+  esxi: [{ datastore: "a" }, { datastore: "b", named: true }],
+};
+
+for (const [kind, [placement, elsewhere]] of Object.entries(PLACES)) {
+  describe(`a data disk that came with an adopted VM on ${kind}`, () => {
+    const type = resourceType(`keelson:${kind}:DataDisk`);
+    const inputs = {
+      host: "rack",
+      machine: "nas",
+      name: "vdb",
+      sizeMiB: 8,
+      retain: true,
+      placement,
+      adopt: "/srv/d",
+      vm: "NAS",
+    };
+    const olds = properties({ ...inputs, path: "/srv/d", device: "", ready: true });
+    const changed = (more: object) => diff(type, olds, properties({ ...inputs, ...more }), context).changed;
+
+    it("can grow, and does not mind when its machine drops `adopt`", () => {
+      assert.deepEqual([changed({ sizeMiB: 16 }), changed({ vm: undefined })], [["sizeMiB"], []]);
+      assert.throws(() => changed({ sizeMiB: 4 }), /cannot shrink/);
+    });
+
+    it("is never exchanged for a blank one on another host or in another pool", () => {
+      const pooled = { placement: elsewhere, storage: { name: "fast", source: { path: "/fast" } } };
+      for (const more of [{ host: "other" }, pooled]) assert.throws(() => changed(more), /adopted where it lies/);
+    });
+
+    it("has no path in a preview until the host has been asked", () => {
+      assert.ok(preview(type, properties(inputs), undefined, context).unknown.has("path"));
+      assert.equal(preview(type, properties(inputs), olds, context).values.path, "/srv/d");
+    });
+  });
+}
