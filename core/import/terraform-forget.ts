@@ -23,5 +23,6 @@ export function resourcesToForget(
 
 /** One command, so that the state is locked and backed up once. */
 export function forgetCommand(resources: readonly TerraformResource[]): string {
+  // eslint-disable-next-line no-restricted-syntax -- It is only printed, and deletes nothing.
   return ["terraform state rm", ...resources.map(({ address }) => shellWord(address))].join(" \\\n    ");
 }

@@ -1,9 +1,9 @@
 import type { Candidate } from "../../core/erasing";
 import { UserError } from "../../core/errors";
-import { changesPool } from "../../core/pools";
+import { changesPool, DEFAULT_POOL } from "../../core/pools";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import type { Context } from "../plugin/context";
-import type { ResourceType } from "../plugin/resource";
+import type { Change, ResourceType } from "../plugin/resource";
 import { dataDiskCandidate, missingDisk } from "./disk";
 
 /** What a hypervisor does for data disks that came with an adopted VM. Only `erase` changes anything. */
@@ -20,6 +20,25 @@ export interface InPlaceDriver<Placement> {
 /** Keelson did not attach such a disk, so it does not know what the guest calls it. */
 export function isInPlace({ device }: Pick<DiskOutputs, "device">): boolean {
   return device === "";
+}
+
+/** Refuses to move such a disk. It lies in no pool of the stack's, so the usual rules get the change without its pool. */
+function staying<Placement, Outputs extends DiskOutputs>(
+  change: Change<DiskInputs<Placement>, Outputs>,
+): Change<DiskInputs<Placement>, Outputs> {
+  const { olds, news, unknown } = change;
+  const { machine, name, path, placement, storage } = olds;
+  const leavesHost = !unknown.has("host") && news.host !== olds.host;
+  if (leavesHost || changesPool({ placement, storage }, news, unknown)) {
+    const fix = leavesHost
+      ? "Undo the move"
+      : `Give the disk \`pool: ${storage?.name ?? DEFAULT_POOL}\` to leave it there`;
+    throw new UserError(
+      `${machine}: the data disk ${name} was adopted where it lies, at ${path}, and Keelson cannot move it. ${fix}. ` +
+        "To move the data, add a new disk and copy it in the guest.",
+    );
+  }
+  return { ...change, olds: { ...olds, storage: undefined }, news: { ...news, storage: undefined } };
 }
 
 /** Lets a data disk be one that its machine's adopted VM has already. It keeps its place, format and bus. */
@@ -53,15 +72,7 @@ export function withDisksInPlace<Placement, Outputs extends DiskOutputs>(
   return {
     ...usual,
     diff(change, context) {
-      const { olds, news, unknown } = change;
-      const moves = (!unknown.has("host") && news.host !== olds.host) || changesPool(olds, news, unknown);
-      if (isInPlace(olds) && moves) {
-        throw new UserError(
-          `${olds.machine}: the data disk ${olds.name} was adopted where it lies, at ${olds.path}, and Keelson cannot ` +
-            "move it. Undo the change. To move the data, add a new disk and copy it in the guest.",
-        );
-      }
-      const verdict = usual.diff?.(change, context);
+      const verdict = usual.diff?.(isInPlace(change.olds) ? staying(change) : change, context);
       return { ...verdict, ignores: [...(verdict?.ignores ?? []), "vm"] };
     },
     preview(proposal, olds, context) {

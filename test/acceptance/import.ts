@@ -109,11 +109,9 @@ describe("keelson import, of VMs that other tools made", () => {
   });
 
   it("takes over VMs from virt-install, with BIOS and UEFI, running and off", async () => {
+    const usual = "--virt-type=qemu --osinfo=debian11 --memory=128 --vcpus=1 --import --noautoconsole --disk=size=0.1";
     const install = (name: string, ...args: string[]) =>
-      network.laptop.run([
-        ...["virt-install", "--connect", rack.uri, "--name", name, "--virt-type=qemu", "--osinfo=debian11"],
-        ...["--memory=128", "--vcpus=1", "--import", "--noautoconsole", "--disk=size=0.1", ...args],
-      ]);
+      network.laptop.run(["virt-install", "--connect", rack.uri, "--name", name, ...usual.split(" "), ...args]);
     await rack.write("/root/inner.xml", "<network><name>inner</name></network>");
     await rack.virsh("net-define /root/inner.xml; net-start inner");
     const [lan, dark] = ["--network=bridge=br0", "--graphics=none"];

@@ -38,6 +38,9 @@ for (const [kind, [placement, elsewhere]] of Object.entries(PLACES)) {
     it("is never exchanged for a blank one on another host or in another pool", () => {
       const pooled = { placement: elsewhere, storage: { name: "fast", source: { path: "/fast" } } };
       for (const more of [{ host: "other" }, pooled]) assert.throws(() => changed(more), /adopted where it lies/);
+      const inPool = properties({ ...olds.values, ...pooled });
+      const grown = diff(type, inPool, properties({ ...inputs, ...pooled, sizeMiB: 16 }), context);
+      assert.deepEqual(grown, { changed: ["sizeMiB"], replaces: [] });
     });
 
     it("has no path in a preview until the host has been asked", () => {
