@@ -70,9 +70,7 @@ export async function surveyAdoption(
       ...Object.values(nodeGroups).map(plan.groupPart),
       ...Object.keys(addons).map(plan.addonPart),
     ].toSorted(),
-    differences: whenKnown(wantedOf(inputs), (known: WantedCluster) =>
-      differencesFrom(known, options.nodeGroups, found),
-    ),
+    differences: whenKnown(wantedOf(inputs), (known: WantedCluster) => differencesFrom(known, options, found)),
   };
   const record = declareResource<checks.AdoptionInputs, object>(
     { type: checks.ADOPTION, name: awsName, inputs: comparison, outputs: [] },

@@ -61,12 +61,11 @@ describe("an EKS cluster that something else made", () => {
       delete cluster.admins;
       for (const [, key = "", fixes = ""] of list.matchAll(/^ +- ([\w.]+): .*?Write (.*)$/gm)) {
         const parents = key === "nodeGroups" ? [key] : key.split(".").slice(0, -1);
-        const [first, adopt] = [...fixes.matchAll(/`(.*?)`/g)].map(([, text]) => parse(text!));
+        const written = parse(/`(.*?)`/.exec(fixes)![1]!);
         Object.assign(
           parents.reduce((inner, step) => (inner[step] ??= {}), cluster),
-          first,
+          written,
         );
-        Object.assign(cluster, adopt);
       }
     });
 

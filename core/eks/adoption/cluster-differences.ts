@@ -4,6 +4,7 @@ import { addonDifferences, type WantedAddon } from "./addon-differences";
 import { asYaml, CLUSTER_PART, Differences } from "./differences";
 import { groupDifferences, type WantedGroup } from "./group-differences";
 import type { Found } from "./plan";
+import type { AdoptOptions } from "./settings";
 
 type Named<Value> = Readonly<Record<string, Value>>;
 
@@ -32,8 +33,8 @@ export interface WantedCluster {
   readonly overriddenTypes: readonly string[];
 }
 
-/** Every way in which the running cluster is not as the stack says. `names` are those of `adopt.nodeGroups`. */
-export function differencesFrom(wanted: WantedCluster, names: Named<string>, found: Found): Difference[] {
+/** Every way in which the running cluster is not as the stack says. */
+export function differencesFrom(wanted: WantedCluster, options: Required<AdoptOptions>, found: Found): Difference[] {
   const differences = new Differences(CLUSTER_PART);
   compareControlPlane(wanted, found, differences);
   compareNetwork(wanted, found, differences);
@@ -47,7 +48,7 @@ export function differencesFrom(wanted: WantedCluster, names: Named<string>, fou
   for (const type of wanted.overriddenTypes) {
     differences.note("overrides", `the one for ${type} cannot be compared. Remove it.`);
   }
-  return [...differences.all, ...groupDifferences(wanted, names, found), ...addonDifferences(wanted, found)];
+  return [...differences.all, ...groupDifferences(wanted, options, found), ...addonDifferences(wanted, found)];
 }
 
 function compareControlPlane(wanted: WantedCluster, { cluster, keyArn }: Found, differences: Differences): void {

@@ -2,7 +2,9 @@ import { own, required } from "../../objects";
 import type { Difference } from "../../resources/eks-checks";
 import { versionOfRelease } from "../live";
 import { asYaml, CLUSTER_PART, Differences } from "./differences";
+import { entryFor, settingsOf } from "./group-settings";
 import { adoptedGroups, foreignGroups, type Found, type FoundGroup, groupPart } from "./plan";
+import type { AdoptOptions } from "./settings";
 
 type Named<Value> = Readonly<Record<string, Value>>;
 
@@ -31,75 +33,54 @@ interface Wanted {
   readonly tags: Named<string>;
 }
 
-export function groupDifferences(wanted: Wanted, names: Named<string>, found: Found): Difference[] {
+export function groupDifferences(wanted: Wanted, options: Required<AdoptOptions>, found: Found): Difference[] {
   const keys = Object.keys(wanted.nodeGroups);
-  const adopted = adoptedGroups(keys, names, found);
+  const adopted = adoptedGroups(keys, options.nodeGroups, found);
   const unlisted = new Set(foreignGroups(found).filter((group) => !Object.values(adopted).includes(group)));
   const stray = new Differences(CLUSTER_PART);
+  const otherNames: Record<string, string> = {};
   const compared = keys.flatMap((key) => {
-    const [group, name] = [own(adopted, key), own(names, key)];
+    const [group, name] = [own(adopted, key), own(options.nodeGroups, key)];
     if (group) return compareGroup(key, wanted, group, found);
-    // Terraform ends a group's name with the time.
-    const likely = [...unlisted].find(({ nodeGroupName }) => nodeGroupName.startsWith(`${key}-`));
-    const write = likely && `Write \`adopt: ${asYaml({ nodeGroups: { [key]: likely.nodeGroupName } })}\`.`;
-    if (name) stray.refuse(`adopt.nodeGroups.${key}`, `the cluster has no group ${name}. ${write ?? "Correct it."}`);
-    else stray.note(`nodeGroups.${key}`, `the cluster has no group of this name. ${write ?? "Remove it."}`);
-    if (!likely) return [];
+    if (name) stray.refuse(`adopt.nodeGroups.${key}`, `the cluster has no group ${name}. Correct it, or remove it.`);
+    const likely = [...unlisted].find(({ nodeGroupName }) => keyFor(nodeGroupName) === key);
+    if (!likely) {
+      if (!name) stray.note(`nodeGroups.${key}`, "the cluster has no group of this name. Remove it.");
+      return [];
+    }
     unlisted.delete(likely);
+    otherNames[key] = likely.nodeGroupName;
     return compareGroup(key, wanted, likely, found).map(({ text }) => ({ text, part: CLUSTER_PART, lasting: false }));
   });
-  for (const group of unlisted) stray.note("nodeGroups", missingGroup(group));
+  for (const group of unlisted) {
+    const { nodeGroupName: name } = group;
+    const short = keyFor(name);
+    const key = keys.includes(short) || short in otherNames ? name.toLowerCase() : short;
+    if (key !== name) otherNames[key] = name;
+    stray.note(
+      "nodeGroups",
+      `the stack lacks the group ${name}. Write \`${key}: ${asYaml(entryFor(group, found.cluster))}\`.`,
+    );
+  }
+  if (Object.keys(otherNames).length > 0) {
+    const adopt = asYaml({ ...options, nodeGroups: { ...options.nodeGroups, ...otherNames } });
+    stray.note("adopt", `some groups have other names in AWS. Write \`adopt: ${adopt}\`.`);
+  }
   return [...stray.all, ...compared];
 }
 
-function missingGroup(group: FoundGroup): string {
-  const { nodeGroupName: name } = group;
-  const key = name
+/** Terraform ends a group's name with the time and a counter. */
+function keyFor(nameInAws: string): string {
+  return nameInAws
     .toLowerCase()
-    .replace(/-\d{20,}.*$/, "")
+    .replace(/-?\d{18}[0-9a-f]{8}$/, "")
     .replaceAll("_", "-");
-  const { desired: _desired, ...settings } = settingsOf(group);
-  const given = Object.entries(settings).filter(
-    ([, value]) => typeof value !== "object" || Object.keys(value ?? {}).length > 0,
-  );
-  const mapping = key === name ? "" : `, and \`adopt: ${asYaml({ nodeGroups: { [key]: name } })}\``;
-  return `the stack lacks the group ${name}. Write \`${key}: ${asYaml(Object.fromEntries(given))}\`${mapping}.`;
-}
-
-interface GroupSettings extends Partial<Omit<WantedGroup, "disk">> {
-  readonly disk?: string;
-}
-
-/** EKS writes `NoSchedule` as `NO_SCHEDULE`. */
-function effectOf(inAws: string): string {
-  return inAws.replace(/_?([A-Z])([A-Z]*)/g, (_, first: string, rest: string) => first + rest.toLowerCase());
-}
-
-/** A running group in a stack file's words. */
-function settingsOf(group: FoundGroup): GroupSettings {
-  const { instanceTypes = [], template, scalingConfigs, amiType, labels, taints } = group;
-  const diskGiB = template ? template.diskGiB : group.diskSize;
-  return {
-    instanceTypes: template?.instanceType ? [template.instanceType] : instanceTypes,
-    min: scalingConfigs[0]?.minSize,
-    max: scalingConfigs[0]?.maxSize,
-    desired: scalingConfigs[0]?.desiredSize,
-    capacity: group.capacityType === "SPOT" ? "spot" : "on-demand",
-    disk: diskGiB ? `${diskGiB}GiB` : undefined,
-    os: amiType?.startsWith("BOTTLEROCKET") ? "bottlerocket" : undefined,
-    labels: labels ?? {},
-    taints: (taints ?? []).map(({ key, value, effect }) => ({
-      key,
-      value: value || undefined,
-      effect: effectOf(effect),
-    })),
-  };
 }
 
 function compareGroup(key: string, { nodeGroups, tags }: Wanted, group: FoundGroup, found: Found): Difference[] {
   const [wanted, live] = [required(nodeGroups, key), settingsOf(group)];
   const differences = new Differences(groupPart(group), `nodeGroups.${key}.`);
-  if (live.instanceTypes?.length)
+  if (live.instanceTypes.length > 0)
     differences.compareFixed("instanceTypes", wanted.instanceTypes, live.instanceTypes, NEW_GROUP);
   differences.compareFixed("capacity", wanted.capacity, live.capacity, NEW_GROUP);
   if (live.disk) differences.compareFixed("disk", `${Math.ceil(wanted.disk / 1024)}GiB`, live.disk, NEW_GROUP);

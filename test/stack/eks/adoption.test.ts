@@ -151,15 +151,14 @@ describe("adopting an EKS cluster", () => {
     const account = { groups, cluster: { deletionProtection: true } };
     const list = atFirst(await adopt((cluster) => Object.assign(cluster, guess), account));
     const fixes = [...list.matchAll(/^ +- ([\w.-]+): .*?Write (.*)$/gm)];
-    assert.equal(fixes.length, 19, list);
+    assert.equal(fixes.length, 20, list);
     for (const [, key = "", fix = ""] of fixes) {
       const parents = key === "nodeGroups" ? [key] : key.split(".").slice(0, -1);
-      const [first, second] = [...fix.matchAll(/`(.*?)`/g)].map(([, text]) => parse(text!));
+      const written = parse(/`(.*?)`/.exec(fix)![1]!);
       Object.assign(
         parents.reduce((inner, step) => inner[step], guess),
-        first,
+        written,
       );
-      Object.assign(guess, second);
     }
     const run = await adopt((cluster) => Object.assign(cluster, guess), account);
     assert.equal(atFirst(run), "");
