@@ -37,7 +37,8 @@ export async function findCluster(
   if (clusters[0] && running[0] === name) return clusters[0];
   const others = names.length > 0 ? `It has: ${names.join(", ")}.` : "It has none.";
   throw new UserError(
-    `Account ${account.accountId} has no EKS cluster ${name} in ${account.region} to adopt. ${others}`,
+    `Account ${account.accountId} has no EKS cluster ${name} in ${account.region} to adopt. ${others} ` +
+      "Correct `adopt`, or if the cluster is gone, take its entry out of the stack.",
   );
 }
 

@@ -116,6 +116,14 @@ describe("an EKS cluster that something else made", () => {
     assert.match(blockers, /coreAddons\.coredns\.version .* Set it to v1\.36\.1-eksbuild\.1/);
   });
 
+  it("leaves a pin that was overruled for EKS to refuse", async () => {
+    const before = project.config;
+    const coreAddons = { coredns: { version: "v1.20.0-eksbuild.1" } };
+    edit((cluster) => Object.assign(cluster, { version: "1.35", forceUpgrade: "1.35", coreAddons }));
+    assert.match(await refused(project.up()), /Addon version specified is not supported/);
+    project.configure(before);
+  });
+
   it("is upgraded, resized and given a new group, and keeps its own settings", async () => {
     edit((cluster) => {
       Object.assign(cluster, {
