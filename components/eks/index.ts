@@ -1,5 +1,8 @@
 /** The EKS components, for other Pulumi programs. Loading this module loads the AWS SDK. */
+export type { AccessSpec } from "../../core/eks/access";
+export type { AutoModeSettings } from "../../core/eks/auto-mode";
 export { type CoreAddonNeeds, type CoreAddons, coreAddonsFor } from "../../core/eks/core-addons";
+export type { KubeletSettings, NodeRule } from "../../core/eks/nodes/options";
 export { planSubnets, type ZoneSubnets } from "../../core/eks/subnets";
 export { type EndpointNeeds, endpointServices } from "../../core/eks/vpc-endpoints";
 export { EksAccess, type EksAccessArgs, type PrincipalGrant } from "./access";

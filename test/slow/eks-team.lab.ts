@@ -40,7 +40,7 @@ describe("eks-team.yaml, with the real engine and providers against emulators", 
 
   it("makes nothing while an override matches nothing, even with no preview", async () => {
     edit((cluster) =>
-      cluster.overrides.push({ type: "aws:eks/nodeGroup:NodeGroup", name: "gpus", set: { labels: {} } }),
+      cluster.overrides.push({ type: "aws:eks/nodeGroup:NodeGroup", name: "gpus", set: { diskSize: 1 } }),
     );
     const { code, output } = await project.up();
     edit((cluster) => cluster.overrides.pop());
