@@ -1,7 +1,7 @@
 import { isRecord, mapLeaves, sameValue } from "../core/objects";
 import { type KeyPath, nearest, type Report, SECRET_KEY } from "../core/mistakes";
 import type { StackSource } from "./model";
-import { REWRITTEN_DATE } from "./source-scalars";
+import { readPlain, REWRITTEN_DATE } from "./source-scalars";
 
 /** Spellings that can only mean the number: `+1`, `1_000`, `0x1f`, `0o644`. */
 const PLAINLY_A_NUMBER = /^[-+]?([1-9][\d_]*|0[xob]\w+|\.\d*[1-9])$/i;
@@ -11,6 +11,8 @@ export function readValues(value: unknown, at: KeyPath, source: StackSource, rep
   return mapLeaves(value, (leaf, inner) => {
     const path = [...at, ...inner];
     const typed = source.typedAs?.(path);
+    // Some versions of Pulumi hand null over as "", and in an override the two differ.
+    if (leaf === "" && path[2] === "overrides" && typed && readPlain(typed) === null) return null;
     if (typeof leaf === "string" && REWRITTEN_DATE.test(leaf)) {
       const problem = "a date with no quotes, which Pulumi rewrites";
       report.mistake(path, typed ?? leaf, problem, 'Put it in quotes, such as "2012-10-17".');

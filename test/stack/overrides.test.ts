@@ -6,6 +6,7 @@ import { specialSecretSig, specialSigKey } from "@pulumi/pulumi/runtime/rpc";
 import { Deployment, ExistingCluster, withOverrides } from "../../components";
 import { createEks } from "../../components/eks";
 import { ClusterWorkloads } from "../../components/workloads";
+import { readStack } from "../../stack/read";
 import { mocked, mockedStack } from "../support/mocks";
 import { EXAMPLES } from "../support/stacks";
 import { assertRefused, deployed, example, TYPES } from "./eks/support";
@@ -122,6 +123,13 @@ describe("`overrides`, on an EKS cluster,", () => {
       mocked(() => create([{ type: "aws:s3/bucket:Bucket", set: { acl: "private" } }])),
       /cluster prod: overrides\[0\]\.type = .*\n.*matches nothing/,
     );
+  });
+
+  it("keep a null that Pulumi handed over as empty text", () => {
+    const config = eks({ type: VPC, set: { tags: { gone: "", empty: "" } } });
+    const typedAs = (path: readonly unknown[]) => (path.at(-1) === "gone" ? "null" : "");
+    const { clusters } = readStack({ project: "keelson", stack: "dev", root: EXAMPLES, config, typedAs });
+    assert.deepEqual(clusters.prod!.overrides![0]!.set, { tags: { gone: null, empty: "" } });
   });
 
   it("must name a type and set something", () => {
