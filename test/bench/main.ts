@@ -1,6 +1,7 @@
 // npm run bench [-- name…]
 import { cpus, totalmem } from "node:os";
 import { check } from "./check";
+import { copy } from "./copy";
 import { create } from "./create";
 import { guest } from "./guest";
 import { interrupt } from "./interrupt";
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, () => Promise<Figure[]>> = {
   interrupt,
   scale,
   guest,
+  copy,
 };
 
 // With this set, every Node.js process starts by reading certificates, which would flatter each ratio.

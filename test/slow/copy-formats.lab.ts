@@ -1,16 +1,18 @@
+// lab: about 20 s
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { closeSync, mkdtempSync, openSync, rmSync, statSync, truncateSync, writeFileSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { HEAD, type Range } from "../../../core/copy/ranges";
-import { Qcow2Layout } from "../../../core/copy/write-qcow2";
-import { script } from "../../../core/quoting";
-import { MIB } from "../../../core/sizes";
-import { HostFile } from "../../../provider/copy/host-file";
-import { openChain } from "../../../provider/copy/kvm-source";
-import { Transfer } from "../../../provider/copy/transfer";
-import { LocalShell } from "../../../provider/ssh/local-shell";
+import { HEAD, type Range } from "../../core/copy/ranges";
+import { Qcow2Layout } from "../../core/copy/write-qcow2";
+import { script } from "../../core/quoting";
+import { MIB } from "../../core/sizes";
+import { HostFile } from "../../provider/copy/host-file";
+import { openChain } from "../../provider/copy/kvm-source";
+import { Transfer } from "../../provider/copy/transfer";
+import { LocalShell } from "../../provider/ssh/local-shell";
+import { debian } from "../lab/support";
 
 const PRINT = `file=$1; shift
 while [ $# != 0 ]; do dd if="$file" bs=1M iflag=skip_bytes,count_bytes skip=$1 count=$2 status=none || exit; shift 2; done`;
@@ -20,6 +22,7 @@ describe("a disk's copy", () => {
   const shell = new LocalShell("here", new AbortController().signal);
   let folder: string;
   let fetched: number;
+  before(() => debian(["qemu-utils"]));
   beforeEach(() => (folder = mkdtempSync(join(tmpdir(), "keelson-copy-"))));
   afterEach(() => rmSync(folder, { recursive: true }));
 
@@ -103,12 +106,12 @@ describe("a disk's copy", () => {
   });
 
   it("makes a file that QEMU can write to, snapshot and grow, and that can be copied again", async () => {
-    image("create -f qcow2 disk.qcow2 8T");
-    io("disk.qcow2", "write -P 1 0 1M", "write -P 2 7T 1M");
+    image("create -f qcow2 disk.qcow2 40G");
+    io("disk.qcow2", "write -P 1 0 1M", "write -P 2 35G 1M");
     await copy("disk.qcow2", "copy.qcow2");
     image("snapshot -c before copy.qcow2");
-    image("resize copy.qcow2 9T");
-    io("copy.qcow2", "write -P 3 512k 20M", "write -P 4 8T 1M", "read -P 1 0 512k", "read -P 2 7T 1M");
+    image("resize copy.qcow2 50G");
+    io("copy.qcow2", "write -P 3 512k 20M", "write -P 4 45G 1M", "read -P 1 0 512k", "read -P 2 35G 1M");
     assert.match(image("check copy.qcow2"), /No errors were found/);
     await copy("copy.qcow2", "again.qcow2");
   });
