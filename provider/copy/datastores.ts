@@ -1,6 +1,7 @@
 /** Copies between the datastores of one ESXi host. The bytes stay on the host. */
 import { basename, dirname } from "node:path/posix";
 import { endOf, piecesOf, WINDOW } from "../../core/copy/ranges";
+import type { User } from "../../core/erasing";
 import { UserError } from "../../core/errors";
 import { stemOf } from "../../core/esxi/paths";
 import { script } from "../../core/quoting";
@@ -10,6 +11,7 @@ import { clear } from "../erasing/gate";
 import { vmkfstools } from "../esxi/commands";
 import { diskUsers } from "../esxi/disk-users";
 import { listFolder, readFile, writeFile } from "../esxi/files";
+import type { Context } from "../plugin/context";
 import type { DiskAt, DiskCopy, Finish } from "./disk";
 import { type EsxiSource, flatFile, requireDisk } from "./esxi-source";
 
@@ -34,6 +36,16 @@ async function existing({ context, path }: DiskAt): Promise<string[]> {
   const names = await listFolder(context, dirname(path));
   const { cloned, data, draft } = filesOf(path);
   return [path, cloned, data, draft].filter((file) => names.includes(basename(file)));
+}
+
+/** A datastore has a path by its name, and one by its UUID. */
+async function realPath(context: Context, path: string): Promise<string> {
+  return (await context.host.output(["readlink", "-f", path])).replace(/\n$/, "");
+}
+
+async function usersOf(context: Context, files: readonly string[]): Promise<User[]> {
+  const real = await Promise.all(files.map((file) => realPath(context, file)));
+  return (await diskUsers(context)).of(real);
 }
 
 export async function copyToDatastore(
@@ -79,9 +91,8 @@ async function takeUpEarlierCopy({ from, to, refresh }: DiskCopy, source: EsxiSo
   const { draft, cloned, data } = filesOf(path);
   const files = await existing(to);
   if (files.includes(path) || (files.includes(data) && !files.includes(draft))) {
-    const real = (file: string): Promise<string> => context.host.output(["readlink", "-f", file]);
-    const isSource = (await real(path)) === (await real(from.path));
-    const [user] = (await diskUsers(context)).of(files);
+    const isSource = (await realPath(context, path)) === (await realPath(context, from.path));
+    const [user] = await usersOf(context, files);
     if (!refresh || isSource || user || !files.includes(path)) {
       const reason = user ? `is used by ${user.label}` : "is not an unfinished copy";
       throw new UserError(`${path} exists, and ${reason}. It was left as it is`);
@@ -105,6 +116,6 @@ export async function discardVmdk(disk: DiskAt): Promise<void> {
   const { context, path } = disk;
   const [found, { draft, data }] = [await existing(disk), filesOf(path)];
   const files = found.filter((file) => file !== data || found.includes(draft));
-  const users = (await diskUsers(context)).of(files);
+  const users = await usersOf(context, files);
   await eraseFiles(context, clear(context, [{ label: "an unfinished copy", files, users }]));
 }

@@ -1,6 +1,8 @@
 /** Copies disks between hosts and pools. A copy stands alone: it holds what the guest sees, and no snapshot. */
+import pLimit from "p-limit";
 import { UserError } from "../../core/errors";
 import type { HypervisorKind } from "../../core/names";
+import { perHost } from "../per-host";
 import { throttled } from "../throttle";
 import { copyToDatastore, discardVmdk, isUnfinishedVmdk } from "./datastores";
 import type { DiskAt, DiskCopy, DiskSize, Finish, Source } from "./disk";
@@ -12,6 +14,9 @@ import { Transfer } from "./transfer";
 export type { DiskAt, DiskCopy, DiskSize } from "./disk";
 
 const PROGRESS_MS = 2000;
+
+/** A host receives one disk at a time, so the memory that copies take does not grow with the machines that move. */
+const turnsOn = perHost(() => pLimit(1));
 
 interface Storage {
   measure(disk: DiskAt): Promise<DiskSize>;
@@ -74,7 +79,8 @@ export async function copyDisks(copies: readonly DiskCopy[]): Promise<void> {
   for (const copy of copies) {
     const { context, kind } = copy.to;
     const report = throttled((progress) => context.progress(`copy ${copy.label}: ${progress}`), PROGRESS_MS);
-    const finish = await context.step(`copy ${copy.label}`, () => STORAGE[kind].receive(copy, report));
+    const receive = (): Promise<Finish> => STORAGE[kind].receive(copy, report);
+    const finish = await context.step(`copy ${copy.label}`, () => turnsOn(context)(receive));
     finishes.push(() => context.step(`finish the copy of ${copy.label}`, finish));
   }
   for (const finish of finishes) await finish();

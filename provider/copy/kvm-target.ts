@@ -47,6 +47,8 @@ export async function openTarget(copy: DiskCopy, { bytes, capacity }: DiskSize):
     { commands: isMarked ? [] : [pool.createEmpty(markerOf(path))] },
     { commands: resumed ? [] : [creation(pool, path, capacity)] },
   ]);
+  // Until it reads the pool anew, libvirt may give a new ZFS volume the size of another.
+  if (isBlock && !resumed) await Pool.open(context, dirname(path), true);
   const { file } = await volume.inspect();
   if (isBlock && file.length < capacity) throw cannotGrow(path, Math.ceil(capacity / MIB));
   if (resumed || isBlock) await volume.writeZeros({ start: 0, length: Math.min(HEAD, file.length) });

@@ -160,6 +160,15 @@ describe("copying disks, by a login that cannot open them", () => {
       assert.ok((await room("/srv/it's b/vmdk.qcow2")) < MIB);
     });
 
+    it("takes a disk with a snapshot as it is now, and leaves nothing on the datastore", async () => {
+      const [delta = ""] = esxi.host.disksOf(esxi.addVm("vm", { snapshot: true, diskBytes: 2 * MIB }));
+      const before = esxi.files();
+      await run((hosts) => copyDisks([{ label, from: hosts.esx(delta), to: hosts.fresh("/srv/it's b/now.qcow2") }]));
+      assert.match(await io(fresh, "/srv/it's b/now.qcow2", "read -v 0 10"), /disk.of.vm/);
+      assert.deepEqual(esxi.files(), before);
+      esxi.calls.length = 0;
+    });
+
     it("copies to another datastore with the disk's UUID, and mends an earlier copy with no second clone", async () => {
       const copies = (hosts: Hosts) => [{ label, from: hosts.esx(source), to: hosts.esx(copy) }];
       await run(async (hosts) => {
