@@ -3,8 +3,10 @@ import * as pulumi from "@pulumi/pulumi";
 import { maxPodsWithPrefixes, type NodeImage } from "../../core/eks/nodes/images";
 import { keptTags, type NodeSource, type RunningGroup } from "../../core/eks/nodes/running";
 import { type BootSettings, renderUserData } from "../../core/eks/nodes/user-data";
-import { type InputsOf, whenKnown } from "../resource";
+import { mapValues, own } from "../../core/objects";
+import { type InputsOf, isPlain, whenKnown } from "../resource";
 import type { EksNodeGroupArgs } from "./node-group";
+import type { Tags } from "./types";
 
 type ImageInputs = NodeImage<pulumi.Input<string>>;
 
@@ -36,11 +38,23 @@ export function launchTemplateArgs(args: EksNodeGroupArgs, context: TemplateCont
     tagSpecifications: ["instance", "volume", "network-interface"].map((resourceType) => ({
       resourceType,
       tags: running
-        ? whenKnown(source, (known: NodeSource) => keptTags(resourceType, known, running) ?? instanceTags)
+        ? whenKnown(source, (known: NodeSource) => sealedAs(instanceTags, keptTags(resourceType, known, running)))
         : instanceTags,
     })),
     tags,
   };
+}
+
+/** The tags that are kept, or else those that are wanted. One that is a secret stays so, though AWS shows it plain. */
+function sealedAs(wanted: Tags, kept: Readonly<Record<string, string>> | undefined): Tags {
+  if (!kept) return wanted;
+  return mapValues(kept, (value, key) => {
+    const given = own(wanted, key);
+    if (isPlain(given)) return value;
+    return pulumi
+      .output(pulumi.isSecret(pulumi.output(given)))
+      .apply((isSecret) => (isSecret ? pulumi.secret(value) : pulumi.output(value)));
+  });
 }
 
 /** Bottlerocket keeps its system on a small disk, and images and pods' data on a second. */

@@ -5,6 +5,7 @@ import { checkVpcLayout } from "../../core/eks/rules/network";
 import { ipv6Subnet, type ZoneSubnets } from "../../core/eks/subnets";
 import type { VpcSpec } from "../../core/eks/types";
 import type { Plain } from "../resource";
+import { ipv6Route, routeIpv6Out } from "./network-ipv6";
 import { enforceOn } from "./outputs";
 import type { Tags } from "./types";
 
@@ -78,7 +79,7 @@ export class EksNetwork extends pulumi.ComponentResource implements EksVpc {
     this.ipv6Range = vpc.ipv6CidrBlock;
     const gateways = this.isolated ? [] : this.addPublicSide();
     args.zones.forEach((zone, index) => this.addPrivateSubnet(zone, gateways[index] ?? gateways[0]));
-    if (ipv6 && !this.isolated) this.addIpv6WayOut();
+    if (ipv6 && !this.isolated) this.egress.push(...routeIpv6Out(name, this, args.zones, this.tags(name)));
     this.controlPlaneSubnetIds = this.privateSubnetIds.slice(0, 2);
     this.registerOutputs({ vpcId: this.vpcId });
   }
@@ -94,7 +95,7 @@ export class EksNetwork extends pulumi.ComponentResource implements EksVpc {
       { parent: this },
     );
     if (this.args.publicNodes) this.egress.push(route);
-    if (this.args.ipv6) this.addIpv6Route(name, { routeTableId: table.id, gatewayId: internet.id });
+    if (this.args.ipv6) this.egress.push(ipv6Route(name, { routeTableId: table.id, gatewayId: internet.id }, this));
     return this.args.zones.flatMap((zone, index) => {
       const subnetId = this.addSubnet("public", zone, table, { "kubernetes.io/role/elb": "1" });
       this.publicSubnetIds.push(subnetId);
@@ -121,22 +122,6 @@ export class EksNetwork extends pulumi.ComponentResource implements EksVpc {
       const route = { routeTableId: table.id, destinationCidrBlock: "0.0.0.0/0", natGatewayId: gateway.id };
       this.egress.push(new ec2.Route(name, route, { parent: this }));
     }
-  }
-
-  /** Every IPv6 address is public, so the private subnets get a gateway that lets no connection in. */
-  private addIpv6WayOut(): void {
-    const { name, vpcId } = this;
-    const gateway = new ec2.EgressOnlyInternetGateway(name, { vpcId, tags: this.tags(name) }, { parent: this });
-    this.privateRouteTableIds.forEach((routeTableId, index) =>
-      this.addIpv6Route(`${name}-private-${this.args.zones[index]?.slot}`, {
-        routeTableId,
-        egressOnlyGatewayId: gateway.id,
-      }),
-    );
-  }
-
-  private addIpv6Route(name: string, route: ec2.RouteArgs): void {
-    this.egress.push(new ec2.Route(`${name}-ipv6`, { ...route, destinationIpv6CidrBlock: "::/0" }, { parent: this }));
   }
 
   private addSubnet(

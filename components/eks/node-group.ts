@@ -4,21 +4,19 @@ import * as pulumi from "@pulumi/pulumi";
 import { NODE_GROUP_TAG, nodeGroupName } from "../../core/eks/names";
 import { REPAIR_TAG, type RunningGroup } from "../../core/eks/nodes/running";
 import { updateConfig } from "../../core/eks/nodes/updates";
-import { checkDisk, checkNodeGroup } from "../../core/eks/rules/node-group";
-import { checkOptionValues, checkPrefixSupport } from "../../core/eks/rules/node-options";
 import { autoscaledSize, type NodeGroupSize } from "../../core/eks/survey";
-import type { NodeGroupSpec } from "../../core/eks/types";
-import { placeholderFor } from "../../core/kubernetes/placeholders";
 import { own } from "../../core/objects";
 import { isPlain, type Plain, resolved, whenKnown } from "../resource";
 import type { EksControlPlane } from "./control-plane";
 import { launchTemplateArgs } from "./launch-template";
+import { checkNodeGroupArgs } from "./node-group-checks";
 import { nodeImage } from "./node-image";
+import { nodeRoleIn } from "./node-role";
 import type { NodeOptionSettings } from "./node-settings";
 import { nodeSubnets } from "./node-subnets";
 import { warnOfReplacement } from "./node-warnings";
-import { enforceOn, listOf } from "./outputs";
-import { declareRole, nodeRoleArgs } from "./role";
+import { listOf } from "./outputs";
+import { declareRole } from "./role";
 import type { Tags, Taint } from "./types";
 
 export const EFFECTS = {
@@ -73,7 +71,7 @@ export interface EksNodeGroupArgs extends NodeGroupSettings {
 export class EksNodeGroup extends pulumi.ComponentResource {
   constructor(name: string, args: EksNodeGroupArgs, opts?: pulumi.ComponentResourceOptions) {
     super("keelson:eks:NodeGroup", name, {}, opts);
-    checkArgs(args);
+    checkNodeGroupArgs(args);
     const { controlPlane, group, transform = {} } = args;
     const { launchTemplate: changeTemplate = (same) => same, nodeGroup: changeGroup = (same) => same } = transform;
     const { survey, vpc, ipFamily } = controlPlane.args;
@@ -115,31 +113,11 @@ export class EksNodeGroup extends pulumi.ComponentResource {
 
   private roleOf(name: string, { controlPlane, policyArns, roleArn }: EksNodeGroupArgs): pulumi.Input<string> {
     if (!policyArns) return roleArn;
-    const { survey, permissionsBoundary, tags } = controlPlane.args;
-    const usual = nodeRoleArgs(survey.account);
+    const { permissionsBoundary, tags } = controlPlane.args;
+    const usual = nodeRoleIn(controlPlane);
     const all = [...new Set([...(usual.policyArns ?? []), ...policyArns])];
     return declareRole(name, { ...usual, policyArns: all, permissionsBoundary, tags }, this).arn;
   }
-}
-
-function checkArgs(args: EksNodeGroupArgs): void {
-  const { controlPlane, group, min, max, desired, instanceTypes, arch = "amd64", labels, diskGiB } = args;
-  const { os, zones, policyArns, kubelet, maxUnavailable, releaseVersion } = args;
-  const { prefixDelegation, ipFamily } = controlPlane.args;
-  // An Output is left out at first, and an image of another family must not then seem to lack its user data.
-  const userData = args.userData === undefined || isPlain(args.userData) ? args.userData : placeholderFor("userData");
-  const options = { os, zones, policyArns, kubelet, userData, maxUnavailable, releaseVersion };
-  const judged = { min, max, desired, instanceTypes, arch, labels, diskGiB, ...options };
-  enforceOn<NodeGroupSpec & { diskGiB?: number }>(
-    `node group ${controlPlane.name}-${group}`,
-    judged,
-    (known, report) => {
-      checkNodeGroup(controlPlane.name, group, known, report);
-      checkOptionValues(known, report);
-      checkPrefixSupport(known, { prefixDelegation, ipFamily }, report);
-      if (known.diskGiB !== undefined) checkDisk(known.diskGiB, report.under("diskGiB"));
-    },
-  );
 }
 
 function repairAndTags(

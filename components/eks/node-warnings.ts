@@ -34,6 +34,8 @@ export function warnOfReplacement(name: string, declared: DeclaredNodes, running
     ...OF_TEMPLATE.map((key) => [key, template[key], templateArgs[key]] as const),
     ["releaseVersion", groupArgs.releaseVersion],
     ["templateId", template.id],
+    ["templateVersion", template.latestVersion.apply(String)],
+    ["templateTags", template.tagsAll, templateArgs.tags],
     ["pace", group.updateConfig, groupArgs.updateConfig],
   ];
   const values = Promise.all(sources.map(async ([key, ...inputs]) => [key, await firstKnown(inputs)]));

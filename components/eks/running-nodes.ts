@@ -31,6 +31,8 @@ async function describe(group: LiveNodeGroup, opts: pulumi.InvokeOptions): Promi
     repair: group.tags?.[REPAIR_TAG] !== undefined,
     isBehind: Number(used?.version) < Number(template?.latestVersion),
     templateId: used?.id,
+    templateVersion: used?.version,
+    templateTags: template?.tags,
     imageId: template?.imageId,
     userData: template?.userData,
     keyName: template?.keyName,

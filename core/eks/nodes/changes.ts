@@ -50,10 +50,14 @@ export function describeReplacement(
     return `${headline}, to change its ${forGroup.join(", ")}. A new group starts, and then the old one is drained and deleted.`;
   }
   const how = `Nodes are drained and replaced ${pace} at a time.`;
-  if (forNodes.length > 0) return `${headline}, to change its ${forNodes.join(", ")}. ${how}`;
-  return running.isBehind
-    ? `${headline}, if the stack knows of its launch template's latest version. ${how}`
-    : undefined;
+  if (forNodes.length === 0 && hasNewTemplate(planned, running)) forNodes.push("launch template");
+  return forNodes.length > 0 ? `${headline}, to change its ${forNodes.join(", ")}. ${how}` : undefined;
+}
+
+/** Covers what only an override sets, and an update that failed between the template and its nodes. */
+function hasNewTemplate({ templateVersion, templateTags }: PlannedMakeup, running: RunningGroup): boolean {
+  if (templateVersion !== NOT_YET_KNOWN) return differs("templateVersion", templateVersion, running.templateVersion);
+  return running.isBehind || sameValue(templateTags, running.templateTags);
 }
 
 export function describeRemoval(group: string, { nodes }: RunningGroup): string {

@@ -7,7 +7,7 @@ type Tags = Readonly<Record<string, string>>;
 /** Marks a group that has `repair`. AWS keeps that setting when it is merely left out, and no look-up shows it. */
 export const REPAIR_TAG = "keelson:repair";
 
-/** What its nodes are made of. A change to any of it replaces them. */
+/** What its nodes are made of. */
 export interface NodeMakeup {
   readonly amiType?: string;
   readonly instanceTypes?: readonly string[];
@@ -17,6 +17,9 @@ export interface NodeMakeup {
   readonly version?: string;
   readonly releaseVersion?: string;
   readonly templateId?: string;
+  readonly templateVersion?: string;
+  /** Of the launch template itself. They make no new version, and yet leave a preview unsure of that. */
+  readonly templateTags?: Tags;
   readonly imageId?: string;
   readonly userData?: string;
   readonly keyName?: string;

@@ -3,6 +3,7 @@ import { ruleName } from "../nodes/ingress";
 import type { NodeRule } from "../nodes/options";
 import { isFargateOnly } from "../spec";
 import type { EksSpec, NodeGroupSpec, VpcSpec } from "../types";
+import { devicePluginsWorkload } from "../workloads/device-plugins";
 import { checkPrefixSupport } from "./node-options";
 import type { EksReport } from "./report";
 
@@ -16,6 +17,13 @@ export function checkNodeNetwork(spec: EksSpec, region: string | undefined, repo
   }
   if (spec.ipFamily === "ipv6" && spec.prefixDelegation === false)
     report.mistake(["prefixDelegation"], "an IPv6 cluster always uses prefixes", "Remove it.");
+  if (spec.ipFamily === "ipv6" && region?.startsWith("cn-"))
+    report.mistake(["ipFamily"], "the China regions have no IPv6 clusters", "Remove it.");
+  if (!spec.vpc.internet && spec.manageKubernetes && spec.imageMirror === undefined && devicePluginsWorkload(spec)) {
+    const problem = "the device plugin's image is on the internet, which this VPC has no route to";
+    const fix = "Set `imageMirror`, or `devicePlugin: false`.";
+    report.whole.warning([...report.root, "nodeGroups"], undefined, problem, fix);
+  }
   if (spec.autoMode) report.unwanted([], ["prefixDelegation"], "Auto Mode decides this itself", "Remove it.");
   if (isFargateOnly(spec) && !report.mayHaveLost("nodeGroups"))
     report.unwanted(

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { Deployment } from "../../../components/deployment";
 import { createEks, EksCluster, EksNetwork, planSubnets } from "../../../components/eks";
 import { offlineSurvey } from "../../../core/eks/survey";
+import { runningAs } from "../../stack/eks/running";
 import { deployed, TYPES } from "../../stack/eks/support";
 import { mocked } from "../../support/mocks";
 
@@ -35,6 +36,17 @@ describe("node groups in a program", () => {
       await createEks("prod", { ...settings(pulumi.output), deployment: new Deployment("keelson") });
     });
     assert.deepEqual(inputsOf(program), inputsOf(file));
+  });
+
+  it("keep a secret tag secret, and the nodes as they are, when it changes", async () => {
+    const run = (team: string, answers: Record<string, (args: any) => object> = {}) => {
+      const args = { ...settings((value) => value), addons: {}, tags: { team: pulumi.secret(team) } };
+      const program = async () => void (await createEks("prod", { ...args, deployment: new Deployment("keelson") }));
+      return mocked(program, { call: (token, given) => answers[token.split(":").at(-1)!]?.(given) });
+    };
+    const { inputs, secretInputs } = (await run("new", runningAs((await run("old")).resources))).one(TYPES.template);
+    assert.equal(inputs.tagSpecifications[0].tags.team, "old");
+    assert.ok(secretInputs.includes("tagSpecifications"));
   });
 
   const fromParts = (group: object, network: object = {}) =>

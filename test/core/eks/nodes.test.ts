@@ -100,8 +100,15 @@ describe("the words on replaced nodes", () => {
     assert.match(describeReplacement("g", { subnetIds: NOT_YET_KNOWN }, running, "1")!, /to change its subnets\./);
   });
 
-  it("tell of a launch template that a failed update left ahead of its nodes", () => {
-    assert.match(describeReplacement("g", {}, { ...running, isBehind: true }, "1")!, /latest version/);
+  it("tell of any new version of the launch template, and not of one that only new tags put in doubt", () => {
+    const old = { ...running, templateVersion: "1", templateTags: { a: "1" } };
+    const words = (planned: object, more = {}) => describeReplacement("g", planned, { ...old, ...more }, "1") ?? "";
+    const [unsure, retagged] = ["1", "2"].map((a) => ({ templateVersion: NOT_YET_KNOWN, templateTags: { a } }));
+    for (const text of [words({ templateVersion: "2" }), words(unsure!), words(retagged!, { isBehind: true })]) {
+      assert.match(text, /to change its launch template\./);
+    }
+    assert.equal(words(retagged!), "");
+    assert.equal(words({ templateVersion: "1" }, { isBehind: true }), "");
   });
 });
 

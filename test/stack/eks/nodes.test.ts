@@ -122,6 +122,12 @@ describe("node groups", () => {
     assert.equal(clusters.prod.nodeGroups.a.userData, "#!/bin/sh\ntrue\n");
   });
 
+  it("warn when a closed VPC has no mirror for a plugin's image", () => {
+    const vpc = { cidr: "10.20.0.0/16", internet: false };
+    const [warning] = stackOf(stack({ a: { instanceTypes: ["inf2.xlarge"] } }, { vpc })).warnings;
+    assert.match(warning!.problem, /device plugin's image is on the internet/);
+  });
+
   it("leave NVIDIA's plugin to its add-on, and pull a plugin from the image mirror", () => {
     const plugins = (settings: object) =>
       stackOf(stack({ a: { instanceTypes: ["g6.xlarge"] } }, settings)).plans.prod!.workloads.filter(
