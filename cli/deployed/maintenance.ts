@@ -1,8 +1,8 @@
+import type { HostConnection } from "../../core/connection";
 import type { KubeNode } from "../../core/k0s/nodes";
 import { isParked } from "../../core/maintenance";
 import { K0S_ROLLOUT } from "../../core/resources/k0s";
 import type { StackState, StateResource } from "../engine/state";
-import type { DeployedMachine } from "./machines";
 
 /** Whether the last run shut a machine down for its host's maintenance. A member is stopped by its cluster's step. */
 export function hasShutDown({ resources }: StackState, { outputs = {} }: StateResource): boolean {
@@ -11,7 +11,10 @@ export function hasShutDown({ resources }: StackState, { outputs = {} }: StateRe
 }
 
 /** The names of the nodes that are down because their host is in maintenance. They and their pods are no problem. */
-export function nodesInMaintenance(nodes: readonly KubeNode[], machines: readonly DeployedMachine[]): string[] {
+export function nodesInMaintenance(
+  nodes: readonly KubeNode[],
+  machines: readonly { readonly connection: HostConnection; readonly address: string }[],
+): string[] {
   const off = machines.filter(({ connection }) => connection.maintenance).map(({ address }) => address);
   return nodes.flatMap(({ name, ready, addresses }) =>
     !ready && addresses.some((each) => off.includes(each)) ? name : [],
