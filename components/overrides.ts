@@ -93,11 +93,14 @@ export function mergeInto(base: Properties, set: Properties): Properties {
 
 function merged(base: unknown, value: unknown): unknown {
   if (value === null) return undefined;
-  if (pulumi.Output.isInstance(value)) return value.apply((known) => pulumi.output(merged(base, known)));
+  if (isLate(value)) return resolved<unknown>(value).apply((known) => pulumi.output(merged(base, known)));
   if (!isRecord(value)) return value;
   // A transform gets each secret as the engine sends it.
   if (isRecord(base) && base[specialSigKey] === specialSecretSig) return pulumi.secret(merged(base.value, value));
-  const isLate = pulumi.Output.isInstance(base) || base instanceof Promise || pulumi.isUnknown(base);
-  if (isLate) return resolved<unknown>(base).apply((known) => pulumi.output(merged(known, value)));
+  if (isLate(base)) return resolved<unknown>(base).apply((known) => pulumi.output(merged(known, value)));
   return mergeInto(isRecord(base) ? base : {}, value);
+}
+
+function isLate(value: unknown): boolean {
+  return pulumi.Output.isInstance(value) || value instanceof Promise || pulumi.isUnknown(value);
 }
