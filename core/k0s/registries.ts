@@ -1,28 +1,10 @@
 import { InvalidValue } from "../errors";
 import type { KeyPath, Report } from "../mistakes";
 import { own, sortedByKey } from "../objects";
-import type { K0sRegistries, K0sRegistry } from "../resources/k0s-nodes";
+import type { K0sRegistries, K0sRegistry, RegistrySettings } from "../resources/k0s-nodes";
 import { isKeyOf, isPem, parseCertificates, parsePrivateKey } from "./pem";
 
-/** All but `mirror` is about the entry's own host. A mirror's login and certificates go in an entry for its host. */
-export interface RegistrySettings {
-  /** The URL of a mirror, or several. They are tried in order, and then the registry itself. @default none */
-  readonly mirror?: string | readonly string[];
-  /** @default none: pulls are anonymous, unless a pod has a pull secret */
-  readonly username?: string;
-  /** The password or access token. It is always stored as a secret. @default none */
-  readonly password?: string;
-  /** Certificates to trust beside the machine's own, as PEM text or a file's path. @default none */
-  readonly ca?: string;
-  /** For a registry that asks for one, as PEM text or a file's path. @default none */
-  readonly clientCertificate?: string;
-  /** Its key, likewise. It is always stored as a secret. @default none */
-  readonly clientKey?: string;
-  /** Take any certificate from it. @default false */
-  readonly insecure?: boolean;
-  /** It speaks HTTP with no TLS. @default false */
-  readonly plainHttp?: boolean;
-}
+export type { RegistrySettings };
 
 export const EVERY_REGISTRY = "*";
 export const DOCKER_HUB = { name: "docker.io", server: "registry-1.docker.io" };
