@@ -123,7 +123,7 @@ describe("a real AWS account", () => {
     made.stack = true;
     await up();
     await project.pulumi("preview", "--expect-no-changes");
-    assert.notDeepEqual(await listLeftovers(), [], "the search for leftovers does not find a running cluster");
+    assert.match((await listLeftovers()).join(), /:key\//, "the search by tag does not find the cluster's key");
   });
 
   it("takes two pods, a claim and a Service", async () => {

@@ -22,6 +22,7 @@ describe("npm run test:eks, against the emulators", () => {
     const options = await aws.projectOptions();
     const env = {
       ...options.env,
+      npm_config_update_notifier: "false",
       TMPDIR: scratch("tmp"),
       KEELSON_EKS_ACCOUNT: ACCOUNT,
       KEELSON_EKS_REGION: REGION,
