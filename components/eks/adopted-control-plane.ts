@@ -6,10 +6,9 @@ import { publicRangesOf } from "../../core/eks/live";
 import { goalTag } from "../../core/eks/upgrade/addons";
 import { own, sameValue } from "../../core/objects";
 import { whenKnown } from "../resource";
-import type { EksControlPlane } from "./control-plane";
+import { ADOPTED_TYPES, type Adoption, OWNER_TAG } from "./adoption";
 import { listOf } from "./outputs";
-import { OWNER_TAG } from "./survey-adopted";
-import { ADOPTED_TYPES, type Adoption } from "./survey-adoption";
+import type { Survey } from "./survey";
 import type { Tags } from "./types";
 
 /** What the provider would reset or replace if it were left out, and the stack has no key for. */
@@ -29,6 +28,19 @@ const KEPT = [
   "vpcConfig.subnetIds",
   "zonalShiftConfig",
 ];
+
+/** What is read of an `EksControlPlane`. */
+interface ControlPlane extends pulumi.Resource {
+  readonly name: string;
+  readonly args: {
+    readonly survey: Survey;
+    readonly version: pulumi.Input<string>;
+    readonly endpoint: { readonly publicCidrs: readonly pulumi.Input<string>[] };
+    readonly logs: { readonly types: pulumi.Input<readonly string[]> };
+    readonly protect?: boolean;
+    readonly tags?: Tags;
+  };
+}
 
 interface Imported {
   readonly type: string;
@@ -54,13 +66,13 @@ export function importing(
 }
 
 /** The tags that it has, with the stack's over them. Keelson's own would be a change. */
-export function adoptedTags(live: Tags | undefined, { args }: EksControlPlane): Tags {
+export function adoptedTags(live: Tags | undefined, { args }: ControlPlane): Tags {
   const { [OWNER_TAG]: _ours, ...tags } = args.tags ?? {};
   return { ...live, ...tags };
 }
 
 /** `eks.Cluster` cannot import, and would bring a role and settings of its own. */
-export function adoptControlPlane(controlPlane: EksControlPlane, adoption: Adoption): Cluster {
+export function adoptControlPlane(controlPlane: ControlPlane, adoption: Adoption): Cluster {
   const { name, args } = controlPlane;
   const { cluster: live } = adoption;
   const { publicCidrs } = args.endpoint;
@@ -93,7 +105,7 @@ export function adoptControlPlane(controlPlane: EksControlPlane, adoption: Adopt
   );
 }
 
-function tagsWithGoals(controlPlane: EksControlPlane, { cluster, addons }: Adoption): pulumi.Input<Tags> {
+function tagsWithGoals(controlPlane: ControlPlane, { cluster, addons }: Adoption): pulumi.Input<Tags> {
   const { version, survey } = controlPlane.args;
   const tags = adoptedTags(cluster.tags, controlPlane);
   return whenKnown(
@@ -112,7 +124,7 @@ function tagsWithGoals(controlPlane: EksControlPlane, { cluster, addons }: Adopt
 
 /** The ARN of the cluster's IAM OIDC provider. If it has none, Keelson makes one, which stays for as long as the cluster. */
 export function adoptOidcProvider(
-  controlPlane: EksControlPlane,
+  controlPlane: ControlPlane,
   { oidcProvider: { arn, maker }, keep, record }: Adoption,
   url: pulumi.Output<string>,
 ): pulumi.Output<string> {

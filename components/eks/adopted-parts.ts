@@ -6,10 +6,10 @@ import { updateConfig } from "../../core/eks/nodes/updates";
 import { own, sameValue, stableJson } from "../../core/objects";
 import { whenKnown } from "../resource";
 import { adoptedTags, importing } from "./adopted-control-plane";
+import { ADOPTED_TYPES } from "./adoption";
 import type { EksCoreAddonArgs } from "./core-addon";
 import { EFFECTS, type EksNodeGroupArgs, sizeOf } from "./node-group";
 import { listOf } from "./outputs";
-import { ADOPTED_TYPES } from "./survey-adoption";
 
 const KEPT_OF_GROUP = ["nodeRoleArn", "remoteAccess", "subnetIds", "warmPoolConfig"];
 const KEPT_OF_ADDON = ["namespaceConfig", "podIdentityAssociations", "serviceAccountRoleArn", "tags"];

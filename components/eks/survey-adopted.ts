@@ -9,10 +9,8 @@ import type { AwsAccount } from "../../core/eks/arns";
 import type { LiveNodeGroup } from "../../core/eks/live";
 import { CREATOR_TAG, NODE_GROUP_TAG } from "../../core/eks/names";
 import { UserError } from "../../core/errors";
+import { type OidcProvider, OWNER_TAG } from "./adoption";
 import { liveAddon, liveNodeGroups, unlessAbsent } from "./survey-live";
-
-/** On all that Keelson makes for a cluster. */
-export const OWNER_TAG = "keelson:cluster";
 
 /** The disk of EKS's images. */
 const DEFAULT_DISK_GIB = 20;
@@ -98,11 +96,6 @@ export async function nodeSecurityGroup({ cluster, groups }: Found, opts: pulumi
   if (ids.includes(primary)) return primary;
   const described = ids.length > 1 ? await Promise.all(ids.map((id) => getSecurityGroup({ id }, opts))) : [];
   return described.find(({ tags }) => tags?.[`kubernetes.io/cluster/${cluster.name}`])?.id ?? ids[0] ?? primary;
-}
-
-export interface OidcProvider {
-  readonly arn: string;
-  readonly maker: "nobody" | "keelson" | "another";
 }
 
 export async function findOidcProvider(

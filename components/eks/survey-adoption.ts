@@ -5,43 +5,15 @@ import { CLUSTER_PART } from "../../core/eks/adoption/differences";
 import * as plan from "../../core/eks/adoption/plan";
 import { adoptOptions } from "../../core/eks/adoption/settings";
 import type { AwsLogin } from "../../core/eks/kubeconfig";
-import type { LiveAddon, LiveCluster } from "../../core/eks/live";
 import { coreAddonsOf } from "../../core/eks/spec";
 import { mapValues, own } from "../../core/objects";
 import { reaches } from "../../core/overrides";
 import * as checks from "../../core/resources/eks-checks";
 import { declareResource, invokePlugin, whenKnown } from "../resource";
+import { ADOPTED_TYPES, type Adoption } from "./adoption";
 import { whoAmI } from "./survey";
-import { findCluster, findOidcProvider, findParts, nodeSecurityGroup, type OidcProvider } from "./survey-adopted";
-import type { ClusterSpec, ClusterToDeclare, CoreAddonArgs } from "./types";
-
-type Named<Value> = Readonly<Record<string, Value>>;
-
-export const ADOPTED_TYPES = {
-  cluster: "aws:eks/cluster:Cluster",
-  nodeGroup: "aws:eks/nodeGroup:NodeGroup",
-  addon: "aws:eks/addon:Addon",
-} as const;
-
-/** What is taken over of a running cluster. */
-export interface Adoption {
-  readonly cluster: LiveCluster;
-  /** By their names in the stack. */
-  readonly nodeGroups: Named<plan.FoundGroup>;
-  readonly addons: Named<{ readonly live: LiveAddon; readonly given?: CoreAddonArgs }>;
-  /** The core add-ons that are neither adopted nor installed. */
-  readonly addonsLeftOut: readonly string[];
-  readonly securityGroups: Readonly<Record<"controlPlane" | "nodes", string>>;
-  readonly oidcProvider: OidcProvider;
-  /** The CNI has no role of its own, so new nodes must carry its permissions. */
-  readonly cniUsesNodeRole: boolean;
-  /** What is adopted stays in AWS when it leaves the stack. */
-  readonly keep: boolean;
-  /** The properties that `overrides` sets on a resource, which are then the stack's to manage. */
-  overridden(type: string, name: string): string[];
-  /** It refuses a cluster that differs from the stack. */
-  readonly record: pulumi.Resource;
-}
+import { findCluster, findOidcProvider, findParts, nodeSecurityGroup } from "./survey-adopted";
+import type { ClusterSpec, ClusterToDeclare } from "./types";
 
 /** Nothing unless the cluster has `adopt`. It returns once the engine has accepted the comparison. */
 export async function surveyAdoption(

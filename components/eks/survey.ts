@@ -15,7 +15,7 @@ import type { CoreAddonArgs } from "./types";
 import { type ControlPlaneFindings, surveyControlPlane } from "./control-plane-survey";
 import { preflight, type PreflightArgs } from "./preflight";
 import { type NodeFindings, runningNodes } from "./running-nodes";
-import type { Adoption } from "./survey-adoption";
+import type { Adoption } from "./adoption";
 import { liveNodeGroups, sizesOf } from "./survey-live";
 import { planVersions, type UpgradeCheckArgs } from "./survey-versions";
 import type { Tags } from "./types";
