@@ -107,8 +107,8 @@ export class DeclaredLayout {
 
   private declareInventory(): pulumi.Resource {
     const { name, parent, provider } = this.owner;
-    const { machines, clusters, lost, maintenance, restoring } = pulumi.output(this.judged().then(inventoryOf));
-    const inputs = { machines, clusters, lost, maintenance, restoring } as InputsOf<InventoryInputs>;
+    const { machines, clusters, lost, maintenance, moves, restoring } = pulumi.output(this.judged().then(inventoryOf));
+    const inputs = { machines, clusters, lost, maintenance, moves, restoring } as InputsOf<InventoryInputs>;
     return declareResource<InventoryInputs, object>(
       { type: INVENTORY, name, inputs, outputs: [] },
       { parent, provider, dependsOn: this.judged().then<pulumi.Resource[]>(() => []), protect: false },

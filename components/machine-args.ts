@@ -1,6 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { MachineSettings } from "../core/machine-fields";
 import type { GuestAccess, GuestNic, MachineInputs, StaticRoute } from "../core/resources/machine";
+import type { Hypervisor } from "./hypervisor";
 import type { DeepInput, InputsOf, Plain } from "./resource";
 import type { RunStep } from "./run-steps";
 
@@ -11,7 +12,7 @@ export interface DataDiskArgs {
   readonly mount?: pulumi.Input<string>;
   /** Used only when the disk is blank, so a change does nothing. @default "ext4" */
   readonly filesystem?: pulumi.Input<"ext4" | "xfs">;
-  /** One of the host's `pools`, or "default" for its own storage. A change is refused. @default the machine's */
+  /** One of the host's `pools`, or "default" for its own storage. A change moves the disk, with a restart. @default the machine's */
   readonly pool?: pulumi.Input<string>;
   /** Keep the disk when it, or its machine, leaves the stack. The erasing gate reads it first. @default true */
   readonly retain?: Plain<boolean>;
@@ -55,6 +56,8 @@ export interface MachineArgs
   readonly run?: Plain<readonly RunStep[]>;
   /** The name that this machine had before, so that its resources stay. @default none */
   readonly renamedFrom?: Plain<string>;
+  /** With a new `host`: the one that it is on now, to move it with its disks. Removing it later changes nothing. @default none: a new host needs a rebuild */
+  readonly movedFrom?: Plain<Hypervisor<unknown>>;
   /** Leave restarts to the machine's cluster, which drains it first. It decides their order. @default true for a member */
   readonly stageRestarts?: Plain<boolean>;
   /**

@@ -1,32 +1,19 @@
-import type { HostConnection } from "../core/connection";
 import { UserError } from "../core/errors";
-import type { HostLayout, NetworkLayout, VmLayout } from "../core/layout";
+import type { NetworkLayout, VmLayout } from "../core/layout";
 import type { MachineSettings } from "../core/machine-fields";
 import { type HypervisorKind, stableMac } from "../core/names";
 import type { BaseImage, Nic } from "../core/resources/machine";
 import { checkSubnet } from "../core/rules/addresses";
 import { checkRouting } from "../core/rules/routing";
 import { checkValues, NETWORK_VALUES } from "../core/rules/values";
-import type { Deployment } from "./deployment";
 import { enforce } from "./enforce";
+import { type Hypervisor, kindOf } from "./hypervisor";
 import type { MachineArgs, NetworkDefaultsArgs, NicArgs } from "./machine-args";
 import { addressingInputsOf } from "./nic-addressing";
 import { type DeepInput, type InputsOf, isPlain, whenKnown } from "./resource";
 import * as pulumi from "./sdk";
 
-/** What a machine needs from the component of its host. */
-export interface Hypervisor<Placement> {
-  readonly name: string;
-  readonly deployment: Deployment;
-  readonly provider: pulumi.ProviderResource;
-  readonly connection: pulumi.Output<HostConnection>;
-  readonly placement: pulumi.Output<Placement>;
-  readonly layout: InputsOf<HostLayout>;
-  /** The placement of a disk in one of the host's `pools`. A machine names those of its data disks too. */
-  placementIn(pool: string | undefined, dataPools: readonly string[]): pulumi.Output<Placement>;
-  /** Further inputs of every resource on the host. */
-  readonly sharedInputs?: object;
-}
+export type { Hypervisor };
 
 /** What a machine needs from the component of a network. */
 export interface HostNetwork<Attachment> {
@@ -58,7 +45,6 @@ type Route = Pick<Nic<unknown>, "network" | "behindHost" | "ports">;
 /** What differs between hypervisors. */
 export interface MachineParts<Placement, Attachment> {
   readonly kind: HypervisorKind;
-  readonly types: { readonly component: string; readonly machine: string; readonly disk: string };
   readonly host: Hypervisor<Placement>;
   readonly image: { readonly host: unknown; readonly base: DeepInput<BaseImage> } | undefined;
   readonly nics: readonly (NicArgs<HostNetwork<Attachment>> & Omit<Route, "network">)[];
@@ -88,7 +74,7 @@ export function nicInputsOf<Attachment>(
 
 export function vmLayoutOf(
   name: string,
-  { renamedFrom, run = [], dataDisks = {} }: MachineArgs,
+  { renamedFrom, movedFrom, run = [], dataDisks = {} }: MachineArgs,
   settings: InputsOf<MachineSettings & { user: string }>,
   { kind, host, nics: given }: MachineParts<unknown, unknown>,
   inputs: readonly NicInputs<unknown>[],
@@ -110,6 +96,7 @@ export function vmLayoutOf(
     renamedFrom,
     host: host.name,
     hypervisor: host.layout,
+    movedFrom: movedFrom && { host: movedFrom.name, kind: kindOf(movedFrom) },
     nics: nics as InputsOf<VmLayout>["nics"],
     dataDisks,
     run: run.map((step) => ({ name: step.name })),

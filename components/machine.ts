@@ -13,6 +13,7 @@ import type { Endpoint, Machine, Membership } from "./contracts";
 import type { Deployment } from "./deployment";
 import type { MachineArgs } from "./machine-args";
 import { type GuestPlace, loginTo, sshCommandFor } from "./machine-login";
+import { formerTypeOf, MACHINE_TYPES, moveInputsOf } from "./machine-move";
 import { type MachineParts, type NicInputs, nicInputsOf, vmLayoutOf } from "./machine-parts";
 import { placedIn } from "./pools";
 import { declareResource, dependingOn, type InputsOf, type OutputsOf, whenKnown } from "./resource";
@@ -47,8 +48,9 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
     private readonly parts: MachineParts<Placement, Attachment>,
     options: pulumi.ComponentResourceOptions = {},
   ) {
-    super(parts.types.component, name, {}, parts.host.deployment.layout.guarded(options, args.renamedFrom));
-    const { host } = parts;
+    const { host, kind } = parts;
+    const aliased = pulumi.mergeOptions(options, formerTypeOf("component", kind, args));
+    super(MACHINE_TYPES[kind].component, name, {}, host.deployment.layout.guarded(aliased, args.renamedFrom));
     const nics = nicInputsOf(name, parts);
     if (!nics[0] && args.adopt === undefined) throw new UserError(`${name}: a machine needs at least one network.`);
     const settings = settingsOf({ ...args, protect: args.protect || pulumi.isProtected(this) });
@@ -112,7 +114,8 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
   }
 
   private declareDisks(options: ChildOptions): InputsOf<types.AttachedDisk>[] {
-    const { types: tokens, host } = this.parts;
+    const { kind, host } = this.parts;
+    const movedFrom = this.args.movedFrom?.name;
     const { deployment } = host;
     return Object.entries(this.args.dataDisks ?? {})
       .sort(([a], [b]) => (a < b ? -1 : 1))
@@ -122,12 +125,12 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
         const inputs = { deploymentId, host: host.name, machine: this.name, name, sizeMiB, retain, adopt, vm };
         const { path, device } = declareResource<types.DiskInputs<Placement>, types.DiskOutputs>(
           {
-            type: tokens.disk,
+            type: MACHINE_TYPES[kind].disk,
             name: `${this.name}.${name}`,
-            inputs: { ...inputs, ...placedIn(host, poolOfDisk(this.args, { pool })), ...host.sharedInputs },
+            inputs: { ...inputs, movedFrom, ...placedIn(host, poolOfDisk(this.args, { pool })), ...host.sharedInputs },
             outputs: ["path", "device"],
           },
-          options,
+          { ...options, ...formerTypeOf("disk", kind, this.args) },
         );
         return { name, path, device, sizeMiB, mount, filesystem };
       });
@@ -135,7 +138,7 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
 
   private declareVm(settings: Settings, nics: readonly NicInputs<Attachment>[], options: ChildOptions): VmResource {
     const { name, args, access, deployment } = this;
-    const { types: tokens, host, image } = this.parts;
+    const { kind, host, image } = this.parts;
     const cluster = this.finalMembership();
     const turn = this.rebuild && cluster.then((membership) => membership?.turn);
     // On KVM the input `pool` is the host's own, so the choice travels as `storage`.
@@ -149,6 +152,7 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
       name,
       host: host.name,
       ...placedIn(host, pool, dataPools),
+      ...moveInputsOf(args),
       image: image?.base ?? { origin: "", path: "" },
       nics,
       dataDisks: this.declareDisks(options),
@@ -168,13 +172,14 @@ export abstract class VirtualMachine<Placement, Attachment> extends pulumi.Compo
     const outputs = ["address", "addresses", "incarnation", "hostKey", "adopted", "staged"] as const;
     return declareResource<types.MachineInputs, types.MachineOutputs>(
       {
-        type: tokens.machine,
+        type: MACHINE_TYPES[kind].machine,
         name,
         inputs: { ...own, ...asMember, ...(host.layout.maintenance && OFF_FOR_MAINTENANCE), ...host.sharedInputs },
         outputs,
       },
       {
         ...dependingOn(options, after as Promise<pulumi.Resource[]>),
+        ...formerTypeOf("machine", kind, args),
         ...(args.userData !== undefined && { additionalSecretOutputs: ["userData"] }),
       },
     );

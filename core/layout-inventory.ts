@@ -8,6 +8,7 @@ import {
   type MachineLayout,
   machinesOf,
   staticAddressOf,
+  vmsAmong,
 } from "./layout";
 import { isInMaintenance } from "./maintenance";
 import type { InventoryInputs, InventoryMachine, Lost } from "./resources/inventory";
@@ -23,11 +24,13 @@ export function inventoryOf(layout: Layout): InventoryInputs {
     return [name, { renamedFrom, controllers: names(controllers), workers: names(workers), fixed }];
   });
   const inMaintenance = layout.hosts.filter(isInMaintenance).map(({ name }) => name);
+  const moves = vmsAmong(present).flatMap(({ name, movedFrom }) => (movedFrom ? [[name, movedFrom] as const] : []));
   return {
     machines: Object.fromEntries(present.map((machine) => [machine.name, entryOf(machine)])),
     clusters: Object.fromEntries(clusters),
     lost: lostOf(layout),
     maintenance: inMaintenance.length > 0 ? inMaintenance.sort() : undefined,
+    moves: moves.length > 0 ? Object.fromEntries(moves) : undefined,
     restoring: layout.clusters.find(({ restoring }) => restoring)?.name,
   };
 }

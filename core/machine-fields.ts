@@ -29,7 +29,7 @@ export interface MachineSettings {
   readonly protect: boolean;
   /** The name of an existing VM to take over, untouched. A change is refused. @default none */
   readonly adopt?: string;
-  /** One of the host's `pools`, for the root disk and data disks that name none. A change needs a rebuild. @default none: the host's own storage */
+  /** One of the host's `pools`, for the root disk and data disks that name none. A change moves them, with a restart. @default none: the host's own storage */
   readonly pool?: string;
   /** PCI devices of the host, such as `0000:01:00.0`. A change restarts the machine. @default none */
   readonly pci?: readonly string[];
@@ -51,7 +51,7 @@ export interface MachineSettings {
   readonly vmx?: Readonly<Record<string, string>>;
 }
 
-export type ChangeCost = "nothing" | "restart" | "growth" | "rebuild" | "erasure" | "refusal";
+export type ChangeCost = "nothing" | "restart" | "growth" | "move" | "rebuild" | "erasure" | "refusal";
 
 export type DeviceType = "pciAddresses" | "usbIds" | "shares" | "isoPath" | "xmlFragments" | "vmxKeys";
 
@@ -132,7 +132,7 @@ export const MACHINE_FIELDS = {
   pool: {
     type: "text",
     default: undefined,
-    change: "rebuild",
+    change: "move",
     about: "One of the host's `pools`, for the root disk and data disks that name none.",
   },
   pci: { ...DEVICE, type: "pciAddresses", about: "PCI devices of the host, such as `0000:01:00.0`." },

@@ -28,19 +28,18 @@ export interface OwnerMark extends StackName {
 }
 
 /**
- * On the VM that a machine leaves: `leaving` while no other has been defined, `left` from then on, and `returning` while
- * its disks are copied back. On the new VM: `arrived`, `started` once it may have run, and `answered` until the old one
- * has gone. Between pools: `relocating` while disks are copied, and `relocated` until the originals have gone.
+ * On the VM that a machine leaves: `leaving` while no other has been defined, and `left` from then on. On the new VM:
+ * `arrived`, and `answered` until the old one has gone. Between pools: `relocating` while disks are copied, and
+ * `relocated` until the originals have gone.
  */
-export type MoveStage =
-  "leaving" | "left" | "returning" | "arrived" | "started" | "answered" | "relocating" | "relocated";
+export type MoveStage = "leaving" | "left" | "arrived" | "answered" | "relocating" | "relocated";
 
 export interface MoveMark {
   readonly stage: MoveStage;
   /** The host at the other end. */
   readonly peer?: string;
-  /** Between pools: the files that have been replaced by their copies. */
-  readonly originals?: readonly string[];
+  /** Between pools: the files that have been replaced by their copies, each with the name of its data disk. */
+  readonly originals?: readonly { readonly path: string; readonly name?: string }[];
 }
 
 export function formatMark(mark: OwnerMark): string {

@@ -10,6 +10,7 @@ import { showErasures } from "../plan";
 import { say } from "../terminal";
 import { type Run, runDespiteSilentClusters } from "./api-down";
 import { explainFailedReleases } from "./failed-releases";
+import { refreshKilledMoves } from "./killed-moves";
 import { choosePolicy, withPolicy } from "./policy";
 import { clearPendingCreates, despiteStaleLocks } from "./recovery";
 import { localFolder, type StackLocation } from "./stack-location";
@@ -94,10 +95,10 @@ async function operate(run: Omit<Run, "start">): Promise<number> {
       workspace.operate(operation, [`--parallel=${PARALLEL}`, ...args, ...more], { runProgram: stack !== undefined }),
     );
   const state = await workspace.state();
+  const cleared = await clearPendingCreates(workspace, state);
+  if (cleared === 0 && stack && operation === "up") await refreshKilledMoves(workspace, state, stack);
   const code =
-    (await clearPendingCreates(workspace, state)) ||
-    (await showErasures(run, state)) ||
-    (await runDespiteSilentClusters({ ...run, start }, state));
+    cleared || (await showErasures(run, state)) || (await runDespiteSilentClusters({ ...run, start }, state));
   if (code !== 0) await explainFailedReleases(workspace);
   return code;
 }

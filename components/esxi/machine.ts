@@ -1,6 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { CatalogueName } from "../../core/images/catalogue";
-import { ESXI_DISK, ESXI_VM, type EsxiAttachment, type EsxiPlacement } from "../../core/resources/esxi";
+import type { EsxiAttachment, EsxiPlacement } from "../../core/resources/esxi";
 import { imageAndArch } from "../image-source";
 import { VirtualMachine } from "../machine";
 import type { MachineArgs, NicArgs } from "../machine-args";
@@ -21,18 +21,11 @@ export interface EsxiMachineArgs extends MachineArgs {
   readonly networks: Plain<readonly (EsxiNetwork | EsxiNicArgs)[]>;
 }
 
-const TYPES = { component: "keelson:esxi:EsxiMachine", machine: ESXI_VM, disk: ESXI_DISK };
-
 /** A VM with a thin copy of its base's disk, set up by cloud-init through guestinfo. */
 export class EsxiMachine extends VirtualMachine<EsxiPlacement, EsxiAttachment> {
   constructor(name: string, args: EsxiMachineArgs, options?: pulumi.ComponentResourceOptions) {
     const { host, networks } = args;
     const { image, arch } = imageAndArch(name, args, EsxiImage);
-    super(
-      name,
-      { ...args, arch },
-      { kind: "esxi", types: TYPES, host, image, nics: networks.map(asNic<EsxiNicArgs>) },
-      options,
-    );
+    super(name, { ...args, arch }, { kind: "esxi", host, image, nics: networks.map(asNic<EsxiNicArgs>) }, options);
   }
 }

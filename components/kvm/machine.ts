@@ -1,6 +1,6 @@
 import { forwardedPorts } from "../../core/guest-login";
 import type { CatalogueName } from "../../core/images/catalogue";
-import { KVM_DATA_DISK, KVM_DOMAIN, type KvmAttachment, type KvmPlacement } from "../../core/resources/kvm";
+import type { KvmAttachment, KvmPlacement } from "../../core/resources/kvm";
 import { imageAndArch } from "../image-source";
 import { VirtualMachine } from "../machine";
 import type { MachineArgs, NicArgs } from "../machine-args";
@@ -17,15 +17,13 @@ export interface KvmNicArgs extends NicArgs<KvmNetwork> {
 }
 
 export interface KvmMachineArgs extends MachineArgs {
-  /** Moving to another needs a rebuild. */
+  /** Another needs `movedFrom`, or a rebuild. */
   readonly host: Plain<KvmHost>;
   /** An image on its host, or a name from the catalogue. Another needs a rebuild. Only an adopted machine can do without. */
   readonly image: Plain<KvmImage | CatalogueName | undefined>;
   /** The first is the primary: SSH, default route and node address. Adding or removing one needs a restart. */
   readonly networks: Plain<readonly (KvmNetwork | KvmNicArgs)[]>;
 }
-
-const TYPES = { component: "keelson:kvm:KvmMachine", machine: KVM_DOMAIN, disk: KVM_DATA_DISK };
 
 /** A libvirt domain with a copy-on-write root disk and a cloud-init seed. */
 export class KvmMachine extends VirtualMachine<KvmPlacement, KvmAttachment> {
@@ -38,6 +36,6 @@ export class KvmMachine extends VirtualMachine<KvmPlacement, KvmAttachment> {
       const ports = index === 0 ? forwardedPorts(owner, args.renamedFrom ?? name, nic.ports) : { ...nic.ports };
       return { ...nic, behindHost, ports: mode === "user" ? ports : undefined };
     });
-    super(name, { ...args, arch }, { kind: "kvm", types: TYPES, host, image, nics }, options);
+    super(name, { ...args, arch }, { kind: "kvm", host, image, nics }, options);
   }
 }

@@ -76,7 +76,7 @@ function osTag({ arch, firmware }: DomainFacts): Tag {
   );
 }
 
-function cpuTag({ arch, accelerator }: DomainFacts): Tag {
+export function cpuTag({ arch, accelerator }: Pick<DomainFacts, "arch" | "accelerator">): Tag {
   if (accelerator !== "qemu") return tag("cpu", { mode: "host-passthrough" });
   // Emulating the newest Arm features, such as pointer authentication, is several times slower.
   return arch === "amd64"

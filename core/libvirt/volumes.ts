@@ -32,6 +32,11 @@ export function dataVolume(deployment: string, machine: string, disk: string, fo
   return `keelson-${deployment}-${machine}.data-${disk}.${isBlockPath(folder) ? "raw" : "qcow2"}`;
 }
 
+/** What a data disk is called in another pool. Its serial stays the same. */
+export function movedVolume(volume: string, folder: string): string {
+  return DATA_VOLUME.test(volume) ? volume.replace(/\w+$/, isBlockPath(folder) ? "raw" : "qcow2") : volume;
+}
+
 /** Whose data disk this is. */
 export function diskOfVolume(volume: string): { machine: string; name: string } | undefined {
   const [, machine, name] = DATA_VOLUME.exec(volume) ?? [];
@@ -69,11 +74,12 @@ export function partialMarker(base: string): string {
 /**
  * An empty volume by which a deployment says something that must outlive a killed run: that one of its hosts uses
  * the pool, that it needs a base image, that a data disk is not to be retained, that it has let go of a file outside
- * the pools that is built on a volume, or that it has left data disks in a pool that it no longer uses.
+ * the pools that is built on a volume, that it has left data disks in a pool that it no longer uses, or that a file is
+ * the copy that a move is making.
  */
 export interface Claim {
   readonly deployment: string;
-  readonly kind: "pool" | "base" | "discard" | "needed" | "left";
+  readonly kind: "pool" | "base" | "discard" | "needed" | "left" | "copy";
   /** A volume's name; or for `pool`, a digest of the host's name, and for `left`, of the folder. */
   readonly subject: string;
   /** Tells two claims on one subject apart. Hexadecimal. */
@@ -86,7 +92,7 @@ export function claimVolume({ deployment, kind, subject, holder }: Claim): strin
 
 export function parseClaim(name: string): Claim | undefined {
   const [, deployment, kind, holder, subject] =
-    /^keelson-([0-9a-f]+)\.(pool|base|discard|needed|left)\.([0-9a-f]+)\.(.+)\.claim$/.exec(name) ?? [];
+    /^keelson-([0-9a-f]+)\.(pool|base|discard|needed|left|copy)\.([0-9a-f]+)\.(.+)\.claim$/.exec(name) ?? [];
   return deployment && holder && subject ? { deployment, kind: kind as Claim["kind"], subject, holder } : undefined;
 }
 

@@ -1,3 +1,5 @@
+import type { HypervisorKind } from "../names";
+
 export const INVENTORY = "keelson:index:Inventory";
 
 /** What is gone for good, and so is never contacted. */
@@ -34,6 +36,8 @@ export interface InventoryInputs {
   readonly lost: Lost;
   /** The hosts that are in maintenance, if there are any. */
   readonly maintenance?: readonly string[];
+  /** By machine: its `movedFrom`. It is never a change by itself. */
+  readonly moves?: Readonly<Record<string, { readonly host: string; readonly kind: HypervisorKind }>>;
   /** A cluster that is being restored from a backup, and so may lose every controller. */
   readonly restoring?: string;
 }

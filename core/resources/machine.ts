@@ -1,6 +1,7 @@
 import type { MachineSettings } from "../machine-fields";
 import type { KeyPair } from "../ssh-keys";
 import type { K0sRebuildTurn, NO_TURN } from "./k0s";
+import type { DiskOrigin, FormerHost, MoveRecord, Relocation } from "./move";
 import type { PoolChoice } from "./pools";
 import type { StagedChange } from "./staged";
 
@@ -94,6 +95,9 @@ export interface MachineInputs<Placement = unknown, Attachment = unknown> extend
   readonly stageRestarts: boolean;
   /** Set where a rebuild must first have the machine's cluster drain it. It is never a change by itself. */
   readonly turn?: K0sRebuildTurn | typeof NO_TURN;
+  /** The name of the host to move it from, and the way there. Their removal is no change. */
+  readonly movedFrom?: string;
+  readonly formerHost?: FormerHost;
 }
 
 /** What a machine keeps for life, through renames and rebuilds. */
@@ -128,6 +132,9 @@ export interface MachineOutputs extends MachineIdentity {
   readonly unbuilt?: boolean;
   /** The deploy key was lost with the state, and the guest has yet to get the new one. */
   readonly keyPending?: boolean;
+  readonly move?: MoveRecord;
+  /** The disks that have a new pool, and that may not be there yet. */
+  readonly relocations?: readonly Relocation[];
 }
 
 /** Digests of what was last applied inside the guest, and what undoing that takes. */
@@ -160,9 +167,12 @@ export interface DiskInputs<Placement = unknown> {
   readonly adopt?: string;
   /** With a whole path as `adopt`: the VM that the machine adopts, which may have the disk already, wherever it lies. */
   readonly vm?: string;
+  /** That of its machine. It is never a change by itself. */
+  readonly movedFrom?: string;
 }
 
 export interface DiskOutputs {
   readonly path: string;
   readonly device: string;
+  readonly origin?: DiskOrigin;
 }

@@ -7,6 +7,7 @@ import type { HypervisorKind } from "../names";
 import { checkAddresses } from "./addresses";
 import { checkDevices } from "./devices";
 import { checkHosts, checkMachines } from "./machines";
+import { checkMoves } from "./moves";
 import { checkPools } from "./pools";
 import { checkUserData } from "./user-data";
 
@@ -24,6 +25,7 @@ export function checkLayout(layout: Layout, report: Report): void {
   checkUserData(vmsAmong(layout.machines), report);
   const placed = vmsAmong(layout.machines).filter(({ hypervisor }) => hypervisor);
   checkDevices(placed, report);
+  checkMoves(placed, report);
   for (const [kind, check] of Object.entries(HYPERVISOR_RULES)) {
     check(
       placed.filter((machine) => machine.kind === kind),

@@ -27,6 +27,7 @@ import { type Disk, isBlank, partsOf, readDisk, snapshotFilesOf } from "./vmdk";
 type Inputs = DiskInputs<EsxiPlacement>;
 
 const driver: DiskDriver<EsxiPlacement> = {
+  kind: "esxi",
   locked,
   find,
   ensure,
@@ -39,6 +40,16 @@ const driver: DiskDriver<EsxiPlacement> = {
       path: onDatastore(placement.datastore, dataDiskFile(diskName)),
       device: `/dev/disk/by-id/wwn-0x${dataDiskWwn(diskName)}`,
     };
+  },
+
+  relocated: ({ placement }, { path, device }) =>
+    placement && { path: onDatastore(placement.datastore, splitPath(path).relative), device },
+
+  async isTaken(context, inputs, { path }) {
+    const [mark, parts] = await Promise.all([readMark(context, markFileOf(path)), partsOf(context, path)]);
+    if (parts.length === 0 || (mark?.move && mark.deployment === inputs.deploymentId)) return false;
+    const holder = await holderOf(context, inputs, path);
+    return !(await diskUsers(context)).of(parts).some(({ id }) => id === holder);
   },
 
   async refuseNamesake(context, { deploymentId, machine, name }, { path }) {

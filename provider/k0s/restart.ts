@@ -5,7 +5,7 @@ import { spentToken } from "../../core/k0s/tokens";
 import { upgradeRefusal } from "../../core/k0s/versions";
 import type { K0sRolloutInputs } from "../../core/resources/k0s";
 import { poll } from "../concurrency";
-import { applyStaged } from "../machines/staged";
+import { applyStaged, finishStaged } from "../machines/staged";
 import { pointAtMovedApiServer } from "./api-server";
 import type { ControlPlane } from "./control-plane";
 import { awaitHealthy, type Before } from "./health";
@@ -103,4 +103,5 @@ export async function rebootInto(
   await poll({ what: `${name} to boot`, timeoutSeconds: readyTimeoutSeconds, signal: context.signal }, () =>
     member.run(["true"]).then(() => true),
   );
+  if (staged) await finishStaged(context, staged);
 }

@@ -3,7 +3,7 @@ import { seedImage } from "../../core/cloud-init/iso";
 import { parseLibvirtUri } from "../../core/connection";
 import type { Candidate } from "../../core/erasing";
 import { UserError } from "../../core/errors";
-import { domainXml } from "../../core/libvirt/domain";
+import { type DomainFacts, domainXml } from "../../core/libvirt/domain";
 import { isDataDiskAt } from "../../core/libvirt/hardware";
 import { machineCandidates } from "../../core/libvirt/machine-files";
 import { diskFolder, machineVolumes } from "../../core/libvirt/volumes";
@@ -65,6 +65,28 @@ export async function preflight(context: Context, plan: KvmPlan, seen?: SeenDoma
   }
 }
 
+/** How this host runs the machine's domain, and where it keeps the domain's files. */
+export async function domainPlaces(
+  context: Context,
+  plan: KvmPlan,
+): Promise<Pick<DomainFacts, "accelerator" | "rootPath" | "seedPath" | "consolePath" | "agentPath">> {
+  const facts = await hostFacts(context);
+  const { uuid, mark, placement } = plan;
+  const names = machineVolumes(mark.deployment, plan.hostname, mark.generation);
+  const { scope } = parseLibvirtUri(context.config.uri ?? "qemu:///system");
+  // SELinux lets libvirt's log daemon write only to its own folder.
+  const confined = facts.selinux && scope === "system";
+  // A session's own place for it, deep in the home folder, soon passes the limit on a socket's path.
+  const agentPath = `${placement.folder}/${uuid.slice(0, 13)}.sock`;
+  return {
+    accelerator: acceleratorFor(facts, plan.arch, placement.emulate),
+    rootPath: `${diskFolder(placement)}/${names.root}`,
+    seedPath: `${placement.folder}/${names.seed}`,
+    consolePath: `${confined ? "/var/log/libvirt/qemu" : placement.folder}/${names.console}`,
+    agentPath: scope === "session" && Buffer.byteLength(agentPath) <= LONGEST_SOCKET_PATH ? agentPath : undefined,
+  };
+}
+
 /** A root disk of this generation is kept: it is all that is left of a domain that was undefined by hand. */
 export async function buildDomain(
   context: Context,
@@ -72,28 +94,13 @@ export async function buildDomain(
   { base, seed, replacing }: BuildOrder,
   seen?: SeenDomain,
 ): Promise<void> {
-  const [pool, facts] = await Promise.all([Pool.open(context, plan.placement.folder), hostFacts(context)]);
+  const [pool] = await Promise.all([Pool.open(context, plan.placement.folder), hostFacts(context)]);
   const rootPool = await Pool.open(context, diskFolder(plan.placement));
   const { uuid, mark, autostart, power } = plan;
   const names = machineVolumes(mark.deployment, plan.hostname, mark.generation);
   const own = ownVolumes(context, plan) ?? [];
   const { format } = await baseFacts(context, pool, base);
-  const { scope } = parseLibvirtUri(context.config.uri ?? "qemu:///system");
-  // SELinux lets libvirt's log daemon write only to its own folder.
-  const confined = facts.selinux && scope === "system";
-  // A session's own place for it, deep in the home folder, soon passes the limit on a socket's path.
-  const agentPath = pool.pathOf(`${uuid.slice(0, 13)}.sock`);
-  const xml = domainXml(
-    {
-      ...plan,
-      accelerator: acceleratorFor(facts, plan.arch, plan.placement.emulate),
-      rootPath: rootPool.pathOf(names.root),
-      seedPath: pool.pathOf(names.seed),
-      consolePath: confined ? `/var/log/libvirt/qemu/${names.console}` : pool.pathOf(names.console),
-      agentPath: scope === "session" && Buffer.byteLength(agentPath) <= LONGEST_SOCKET_PATH ? agentPath : undefined,
-    },
-    seen?.definition,
-  );
+  const xml = domainXml({ ...plan, ...(await domainPlaces(context, plan)) }, seen?.definition);
   const wasBuilt = seen || own.length > 0 || seenRootNotes(context, plan).length > 0;
   const candidates = wasBuilt ? await domainErasures(context, plan, seen, "rebuild") : [];
   const outdated = clear(

@@ -2,9 +2,10 @@ import { basename, dirname } from "node:path/posix";
 import { type Candidate, judgeErasure } from "../../core/erasing";
 import { UserError } from "../../core/errors";
 import { growthCommand, isBlockPath } from "../../core/libvirt/block-pools";
+import { isCopyNoteOf } from "../../core/libvirt/copy-notes";
 import { isDataDiskAt } from "../../core/libvirt/hardware";
 import type { Storage, StoredDomain } from "../../core/libvirt/storage";
-import { claimVolume, dataVolume, diskFolder, diskSerial, leftClaim } from "../../core/libvirt/volumes";
+import { claimVolume, dataVolume, diskFolder, diskSerial, leftClaim, movedVolume } from "../../core/libvirt/volumes";
 import type { KvmPlacement } from "../../core/resources/kvm";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { MIB } from "../../core/sizes";
@@ -53,13 +54,26 @@ async function erasures(context: Context, inputs: Inputs, { path }: DiskOutputs)
   ];
 }
 
+function deviceOf(volume: string): string {
+  return `/dev/disk/by-id/virtio-${diskSerial(volume)}`;
+}
+
 function poolForClaim(context: Context, { placement }: Inputs): Promise<Pool> {
   return Pool.open(context, discardFolder(diskFolder(placement), placement.folder));
 }
 
 const driver: DiskDriver<KvmPlacement> = {
+  kind: "kvm",
   locked,
   erasures,
+
+  relocated({ placement, storage }, { deploymentId, machine, name, path, device }) {
+    const folder = placement ? diskFolder(placement) : storage?.source.path;
+    if (folder === undefined) return undefined;
+    const isVmdk = path.startsWith("/vmfs/volumes/");
+    const volume = isVmdk ? dataVolume(deploymentId, machine, name, folder) : movedVolume(basename(path), folder);
+    return { path: `${folder}/${volume}`, device: isVmdk ? deviceOf(volume) : device };
+  },
 
   locate({ deploymentId, machine, name, adopt, placement }) {
     const folder = diskFolder(placement);
@@ -69,7 +83,14 @@ const driver: DiskDriver<KvmPlacement> = {
       );
     }
     const volume = adopt ? basename(adopt) : dataVolume(deploymentId, machine, name, folder);
-    return { path: `${folder}/${volume}`, device: `/dev/disk/by-id/virtio-${diskSerial(volume)}` };
+    return { path: `${folder}/${volume}`, device: deviceOf(volume) };
+  },
+
+  async isTaken(context, inputs, { path }) {
+    const storage = await surveyStorage(context);
+    const own = storage.domains.filter((domain) => isOwnVm(inputs, domain)).flatMap(({ disks }) => disks);
+    if (!storage.exists(path) || own.some((disk) => storage.chainOf(disk).includes(path))) return false;
+    return !storage.namesIn(inputs.placement.folder).some((name) => isCopyNoteOf(name, inputs.deploymentId, path));
   },
 
   growthByHand: ({ path }, sizeMiB) => (isBlockPath(path) ? growthCommand(path, sizeMiB) : undefined),

@@ -1,3 +1,4 @@
+import { changesHost } from "../../core/moving";
 import type { KvmPlacement, OnPool, PoolOutputs } from "../../core/resources/kvm";
 import type { KvmNamedPool } from "../../core/resources/pools";
 import { type OnServer, onServer } from "../machines/server-id";
@@ -39,8 +40,11 @@ export function onPool<Inputs, Outputs>(
     },
     read: (olds, context) => requirePools(context, poolsOf(olds), "read").then(() => plain.read(olds, context)),
     async update(inputs, olds, attempt) {
+      // What comes from another host may be the first thing here, and its old pools are not this host's.
+      const arrives = changesHost(olds, inputs, attempt.config);
+      if (arrives) await placeClaimOnce(attempt, inputs.pool);
       // A rebuild that leaves a pool must see the root disk that it erases there.
-      await requirePools(attempt, [...poolsOf(inputs), ...namedPoolsOf(olds, "own")], "change");
+      await requirePools(attempt, [...poolsOf(inputs), ...(arrives ? [] : namedPoolsOf(olds, "own"))], "change");
       await placeClaimOnce(attempt, inputs.pool);
       return type.update(inputs, olds, attempt);
     },

@@ -1,6 +1,8 @@
 import { messageOf, UserError } from "../../core/errors";
+import { lazy } from "../../core/lazy";
 import { sameValue } from "../../core/objects";
 import type { GuestSettings, MachineInputs, MachineOutputs } from "../../core/resources/machine";
+import { changedDevices, type End } from "../moving/end";
 import type { Context } from "../plugin/context";
 import type { Readiness } from "../plugin/resource";
 import { installDeployKey } from "./deploy-key";
@@ -14,6 +16,8 @@ import { restartInto } from "./staged";
 const UNKNOWN_SETTINGS = { network: "", disks: "", password: "unknown", sshKeys: [], mounts: [] };
 
 const UNWAITED_SECONDS = 5;
+
+const copyGuest = lazy<typeof import("../copy/guest")>(__filename, "../copy/guest");
 
 /** The second half of a machine's create or update: what is still to do inside its guest. */
 export class GuestConvergence<Placement, Attachment, Seen extends SeenVm> {
@@ -50,6 +54,27 @@ export class GuestConvergence<Placement, Attachment, Seen extends SeenVm> {
   /** The state had no record of this guest. */
   noteFound(): void {
     this.held = { ...this.wanted, ...(this.inputs.wait && !this.plan.mark.adopted && UNKNOWN_SETTINGS) };
+  }
+
+  /** The guest may have been told of disks as another kind of host shows them. */
+  noteOtherDevices(): void {
+    if (this.wanted.mounts.length > 0) this.held = { ...this.held, disks: "" };
+  }
+
+  /**
+   * While the guest still runs on the host that it leaves, it learns all that it needs to come up on the new one. Says
+   * whether it is fit for that host's kind of hardware.
+   */
+  async beforeLeaving(far: End): Promise<boolean> {
+    const { attempt, inputs, plan } = this;
+    const guest = new Guest(far.context, far.driver, inputs, { ...far.plan, mark: plan.mark });
+    if (far.kind !== this.driver.kind) {
+      const reached = await this.tryReaching(guest);
+      if (!reached) return false;
+      await copyGuest().prepareGuestForKvm(attempt, reached.shell, changedDevices(far.plan, plan), plan.mark.adopted);
+    }
+    if (!sameValue(this.held, this.wanted) && (await this.changeSettings(guest, true))) this.held = this.wanted;
+    return true;
   }
 
   get outputs(): Pick<MachineOutputs, "address" | "addresses" | "guest" | "keyPending"> {
@@ -105,17 +130,22 @@ export class GuestConvergence<Placement, Attachment, Seen extends SeenVm> {
     }
   }
 
-  /** Says whether it did: a guest that is not to be waited for gets one short chance. */
-  private async changeSettings(guest: Guest<Placement, Attachment>, restartFollows: boolean): Promise<boolean> {
+  /** A guest that is not to be waited for gets one short chance. */
+  private tryReaching(guest: Guest<unknown, unknown>): Promise<Reached | undefined> {
+    const { attempt, inputs } = this;
+    return guest.reach(this.formerPlan(), inputs.wait ? undefined : UNWAITED_SECONDS).catch((error: unknown) => {
+      if (inputs.wait || attempt.signal.aborted) throw error;
+      attempt.warn(
+        "the guest does not answer, so what changes inside it is still to do. Set wait: true to wait for it.",
+      );
+      return undefined;
+    });
+  }
+
+  /** Says whether it did. */
+  private async changeSettings(guest: Guest<unknown, unknown>, restartFollows: boolean): Promise<boolean> {
     const { attempt, inputs, plan, held, wanted } = this;
-    const reached = await guest
-      .reach(this.formerPlan(), inputs.wait ? undefined : UNWAITED_SECONDS)
-      .catch((error: unknown) => {
-        if (inputs.wait || attempt.signal.aborted) throw error;
-        attempt.warn(
-          "the guest does not answer, so what changes inside it is still to do. Set wait: true to wait for it.",
-        );
-      });
+    const reached = await this.tryReaching(guest);
     if (!reached) return false;
     const { shell } = this.accept(reached);
     await changeGuest(attempt, { shell, inputs, plan, held, restartFollows });

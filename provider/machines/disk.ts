@@ -1,50 +1,15 @@
 import { basename } from "node:path/posix";
 import type { Candidate } from "../../core/erasing";
 import { UserError } from "../../core/errors";
-import { changesPool } from "../../core/pools";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { formatMiB } from "../../core/sizes";
 import { clear } from "../erasing/gate";
+import { withMoves } from "../moving/disk-move";
 import type { Context } from "../plugin/context";
 import type { ResourceType } from "../plugin/resource";
-import { cannotChangePool } from "./pool-refusals";
+import type { DiskDriver, SeenDisk } from "./disk-driver";
 
-/** A data disk as the host shows it. */
-export interface SeenDisk {
-  /** Nothing was ever written to it. */
-  readonly blank: boolean;
-  /** Its machine's VM has it. */
-  readonly attached: boolean;
-  /** One more way on, if it is in the way of a new disk. */
-  readonly advice?: string;
-}
-
-/** What a hypervisor does for data disks. Every method may be repeated after an interruption. */
-export interface DiskDriver<Placement> {
-  locked<Result>(context: Context, work: () => Promise<Result>): Promise<Result>;
-  /** Where a new or adopted disk is, and what the guest will call it. No I/O. */
-  locate(inputs: DiskInputs<Placement>, context: Context): DiskOutputs;
-  /** The command by which the host's owner must grow this disk, if the hypervisor cannot. No I/O. */
-  growthByHand?(disk: DiskOutputs, sizeMiB: number): string | undefined;
-  /** Throws if a disk that is about to be made blank lies in another pool, with data in it. */
-  refuseNamesake(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<void>;
-  /** The name of the disk's file if it was made before its machine was renamed. */
-  firstName(context: Context, inputs: DiskInputs<Placement>): Promise<string | undefined>;
-  /** Looks in its place, and in its machine's VM in case it was moved. Throws if it is someone else's. */
-  find(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<SeenDisk | undefined>;
-  /** Marks the disk as ours, and makes it unless it was seen. Never grows or erases one. */
-  ensure(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs, seen?: SeenDisk): Promise<void>;
-  /** `given away` if another deployment has adopted it. Throws when the host cannot be asked. */
-  presence(
-    context: Context,
-    inputs: DiskInputs<Placement>,
-    disk: DiskOutputs,
-  ): Promise<"there" | "missing" | "given away">;
-  /** The disk as the erasing gate must see it, if it is there. It changes nothing. */
-  erasures(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<Candidate[]>;
-  /** Erases it if the gate lets it through. */
-  erase(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<void>;
-}
+export type { DiskDriver, SeenDisk };
 
 /** What the gate must know of any data disk. */
 export function dataDiskCandidate(
@@ -74,8 +39,8 @@ export function diskResource<Placement>(
       }),
     );
 
-  return {
-    outputs: { path: "plain", device: "plain" },
+  const unmoved: ResourceType<DiskInputs<Placement>, DiskOutputs> = {
+    outputs: { path: "plain", device: "plain", origin: "private" },
 
     diff({ olds, news, unknown }, context) {
       const label = `${olds.machine}: the data disk ${olds.name}`;
@@ -86,7 +51,6 @@ export function diskResource<Placement>(
         throw new UserError(`${label} is ${olds.path}, and cannot adopt another. Add a new disk for ${news.adopt}.`);
       }
       if (unknown.has("host") || news.host === olds.host) {
-        if (changesPool(olds, news, unknown)) throw new UserError(`${label} ${cannotChangePool(olds, news)}`);
         const command = news.sizeMiB && news.sizeMiB > olds.sizeMiB && driver.growthByHand?.(olds, news.sizeMiB);
         if (command) context.warn(`libvirt cannot grow this volume. Before up, run as root on the host: ${command}`);
         return {};
@@ -94,9 +58,13 @@ export function diskResource<Placement>(
       // Disks are judged before their machine, whose refusal would come too late for this one's data.
       if (!olds.retain)
         throw new UserError(
-          `${label} cannot move to another host. Remove it; or undo the move, set retain: true and run up first.`,
+          `${label} cannot move to another host without its machine's movedFrom: ${olds.host}. ` +
+            "For a blank one there, remove it; or undo the move, set retain: true and run up first.",
         );
-      context.warn(`its data stays on ${olds.host}, in ${olds.path}. The machine gets a blank disk on ${news.host}.`);
+      context.warn(
+        `its data stays on ${olds.host}, in ${olds.path}. The machine gets a blank disk on ${news.host}. ` +
+          `To take the data along, give the machine movedFrom: ${olds.host}.`,
+      );
       return { replaces: ["host"] };
     },
 
@@ -157,6 +125,7 @@ export function diskResource<Placement>(
     erasures: async (olds, context, news) =>
       news ? [] : driver.locked(context, () => driver.erasures(context, olds, olds)),
   };
+  return withMoves(unmoved, driver);
 }
 
 /** `namesake` is the machine that wants the disk, if the VM is this stack's too, as one that was renamed from it is. */

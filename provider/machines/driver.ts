@@ -4,6 +4,7 @@ import type { FieldsWith } from "../../core/machine-fields";
 import type { HypervisorKind } from "../../core/names";
 import type { OwnerMark } from "../../core/owner-mark";
 import type { MachineIdentity, MachineInputs, Nic } from "../../core/resources/machine";
+import type { Relocation } from "../../core/resources/move";
 import type { Context } from "../plugin/context";
 
 /** The VM that a host should have. It holds no secret. */
@@ -15,6 +16,7 @@ export interface VmPlan<Placement = unknown, Attachment = unknown>
   readonly mark: OwnerMark;
   /** The MACs and data disks to take off the VM. Any other that the plan lacks was added by hand, and stays. */
   readonly retired?: readonly string[];
+  readonly relocations?: readonly Relocation[];
 }
 
 /** A VM as the host reports it. A driver adds whatever its other methods need. */

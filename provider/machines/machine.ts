@@ -2,6 +2,9 @@ import type { Candidate } from "../../core/erasing";
 import { DEVICE_FIELDS } from "../../core/machine-fields";
 import { sameValue } from "../../core/objects";
 import type { MachineInputs, MachineOutputs } from "../../core/resources/machine";
+import { End } from "../moving/end";
+import { foreseeMove } from "../moving/foresee";
+import { dropMoveLeftovers, moveErasures, removeFormerVm } from "../moving/removal";
 import type { Context } from "../plugin/context";
 import type { Proposal, Readiness, ResourceType } from "../plugin/resource";
 import { Convergence } from "./converge";
@@ -19,9 +22,12 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
 ): ResourceType<MachineInputs<Placement, Attachment>, MachineOutputs> {
   type State = MachineInputs<Placement, Attachment> & MachineOutputs;
 
+  const endOf = (olds: State, context: Context): End => new End(context, driver.kind, storedPlan(context, olds));
+
   async function read(olds: State, context: Context): Promise<Partial<State & Readiness> | "absent"> {
     const plan = storedPlan(context, olds);
     const seen = await driver.find(context, plan);
+    if (!seen && olds.move) return { ready: false };
     if (!seen) {
       // Forgetting the machine would let a blank one take the place of what is left of it.
       const roots = await driver.rootGenerations(context, plan);
@@ -32,7 +38,11 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
     const shown: readonly string[] = ["cpus", "memoryMiB", "autostart"];
     const drift = driver.drift(plan, seen);
     const pending = state === "running" && drift.length === 0 && driver.needsRestart(plan, seen);
-    const unsettled = pending || seen.unfinished || seen.mark.provisional || lacksRoot(seen);
+    const stage = seen.mark.move?.stage;
+    // A moved machine that is meant to be off keeps its originals until it has answered.
+    const moving =
+      stage !== undefined && !(olds.power === "off" && olds.wait && ["arrived", "relocated"].includes(stage));
+    const unsettled = pending || moving || seen.unfinished || seen.mark.provisional || lacksRoot(seen);
     const broken = unsettled || state === "paused" || drift.some((key) => !shown.includes(key));
     const changed = DEVICE_FIELDS.filter((field) => drift.includes(field));
     if (changed.length > 0) context.warn(`the VM differs in ${changed.join(" and ")}. The next up puts that right.`);
@@ -45,6 +55,7 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
       power: state === "off" ? "off" : "on",
       ...(addresses[0] && { address: addresses[0] }),
       ...(addresses.every(Boolean) && { addresses }),
+      ...(olds.move && !stage && { move: undefined }),
       ...(broken && { ready: false }),
     };
   }
@@ -62,6 +73,7 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
     if (!own) return;
     const { seen } = own;
     refuseIfProtected(context, olds.name);
+    await dropMoveLeftovers(endOf(olds, context), olds, seen);
     if (seen && seen.state !== "off") await stopForErasure(context, driver, seen);
     await driver.remove(context, storedPlan(context, olds), seen);
   }
@@ -96,18 +108,28 @@ export function machineResource<Placement, Attachment, Seen extends SeenVm>(
       retired: "private",
       unbuilt: "private",
       keyPending: "private",
+      move: "private",
+      relocations: "private",
     },
-    secretInputs: ["userData"],
-    copies: { staged: DEVICE_FIELDS },
+    secretInputs: ["userData", "formerHost"],
+    copies: { staged: [...DEVICE_FIELDS, "formerHost"], move: ["formerHost"] },
     check,
     recover: (inputs, context) => recoverMachine(driver, context, inputs),
     diff: (change, context) => judgeMachine({ ...change }, driver, context),
     preview,
+    foresee: (proposal, olds, context) => foreseeMove(driver.kind, context, proposal, olds),
     create: (inputs, attempt) => new Convergence(driver, attempt, inputs).run(),
     read,
     update: (inputs, olds, attempt) => new Convergence(driver, attempt, inputs, olds).run(),
-    delete: (olds, context) => driver.locked(context, () => remove(olds, context)),
-    erasures: (olds, context, news) => driver.locked(context, () => erasures(olds, context, news)),
+    async delete(olds, context) {
+      if (olds.move) refuseIfProtected(context, olds.name);
+      await removeFormerVm(endOf(olds, context), olds);
+      await driver.locked(context, () => remove(olds, context));
+    },
+    erasures: async (olds, context, news) => [
+      ...(await driver.locked(context, () => erasures(olds, context, news))),
+      ...(await moveErasures(endOf(olds, context), olds, news)),
+    ],
   };
 }
 
@@ -133,17 +155,24 @@ function preview(
 
   const same = (key: keyof MachineInputs): boolean => !unknown.has(key) && sameValue(olds[key], news[key]);
   const { vmName, uuid, hostname, nonce, incarnation, hostKey, adopted } = olds;
+  // Each host leases the addresses of its own networks.
+  const sameLeases =
+    same("host") || !olds.nics.some(({ behindHost }) => behindHost) || (news.movedFrom === undefined && !olds.move);
+  const isStaged = olds.ready && !olds.move && !olds.staged.from && (same("host") || news.movedFrom === undefined);
   const primaryKept =
-    news.nics !== undefined && sameValue(olds.nics[0]?.network, news.nics[0]?.network) && olds.guest.address === "";
+    sameLeases &&
+    news.nics !== undefined &&
+    sameValue(olds.nics[0]?.network, news.nics[0]?.network) &&
+    olds.guest.address === "";
   return {
     vmName,
     uuid,
     hostname,
     nonce,
     ...(same("generation") && { incarnation, hostKey, adopted }),
-    ...(olds.ready && PLAN_KEYS.every(same) && { staged: olds.staged }),
+    ...(isStaged && PLAN_KEYS.every(same) && { staged: olds.staged }),
     ...(same("nics") && { macs: olds.macs }),
     address: fromInputs.address ?? (primaryKept && olds.address ? olds.address : undefined),
-    addresses: fromInputs.addresses ?? (same("nics") && olds.address ? olds.addresses : undefined),
+    addresses: fromInputs.addresses ?? (sameLeases && same("nics") && olds.address ? olds.addresses : undefined),
   };
 }

@@ -6,8 +6,9 @@ import { digestOf, type HypervisorKind, machineUuid, nameOnHost, stableMac, type
 import { isRecord, own, stableJson } from "../../core/objects";
 import type { OwnerMark } from "../../core/owner-mark";
 import type { MachineIdentity, MachineInputs, MachineOutputs, Nic } from "../../core/resources/machine";
+import type { FarEnd } from "../../core/resources/move";
 import type { StagedChange } from "../../core/resources/staged";
-import type { VmPlan } from "./driver";
+import type { SeenVm, VmPlan } from "./driver";
 
 /** The inputs that a plan is made of. */
 export const PLAN_KEYS: readonly (keyof MachineInputs)[] = [
@@ -33,6 +34,20 @@ export function identityOf(
     hostname,
     macs: Object.fromEntries(nics.map((nic) => [nic.network, macOf(nic)])),
   };
+}
+
+/** For a machine that the state does not know: one that came from ESXi has kept the MACs that it was given there. */
+export function withMovedMacs(
+  identity: MachineIdentity,
+  owner: StackName,
+  inputs: MachineInputs,
+  seen: SeenVm,
+): MachineIdentity {
+  const kept = inputs.nics.flatMap(({ network, mac }) => {
+    const former = stableMac("esxi", owner, identity.hostname, network);
+    return mac === undefined && seen.macs.includes(former) ? [[network, former] as const] : [];
+  });
+  return { ...identity, macs: { ...identity.macs, ...Object.fromEntries(kept) } };
 }
 
 export function planOf<Placement, Attachment>(
@@ -77,8 +92,8 @@ export function outputsOfMark(plan: VmPlan): Pick<MachineOutputs, "nonce" | "inc
 }
 
 /** The revision tells the cluster to look again, even when the plan is the same and only the VM had drifted. */
-export function stagedChange(kind: HypervisorKind, plan: VmPlan, revision = ""): StagedChange {
-  return { kind, plan: stableJson({ ...plan, revision }) };
+export function stagedChange(kind: HypervisorKind, plan: VmPlan, revision = "", from?: FarEnd): StagedChange {
+  return { kind, plan: stableJson({ ...plan, revision }), ...(from && { from }) };
 }
 
 /** A NIC's address where no one has to be asked for it. */

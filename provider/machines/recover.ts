@@ -8,7 +8,7 @@ import { Guest } from "./guest";
 import { settingsOf } from "./guest-settings";
 import { hostnameOf, originalOf } from "./marked";
 import { adoptedIdentity } from "./ownership";
-import { identityOf, outputsOfMark, planOf, stagedChange } from "./plan";
+import { identityOf, outputsOfMark, planOf, stagedChange, withMovedMacs } from "./plan";
 
 const LOGIN_SECONDS = 10;
 
@@ -29,7 +29,10 @@ export async function recoverMachine<Placement, Attachment, Seen extends SeenVm>
   }
 
   const derived = identityOf(driver.kind, context, inputs, { ...vm, hostname: hostnameOf(vm) ?? name, macs: {} });
-  const identity = mark.adopted || mark.foreign ? adoptedIdentity(derived, inputs, seen) : derived;
+  const identity =
+    mark.adopted || mark.foreign
+      ? adoptedIdentity(derived, inputs, seen)
+      : withMovedMacs(derived, context, inputs, seen);
   const plan = planOf(inputs, identity, mark);
   const running = seen.state === "running";
   const addresses = await new Guest(context, driver, inputs, plan).addresses([], running);
@@ -52,6 +55,6 @@ export async function recoverMachine<Placement, Attachment, Seen extends SeenVm>
     guest: settingsOf(inputs, plan),
     staged: stagedChange(driver.kind, plan),
     keyPending: keyPending || undefined,
-    ready: differences.length === 0 && !mark.provisional && !(keyPending && running && inputs.wait),
+    ready: differences.length === 0 && !mark.provisional && !mark.move && !(keyPending && running && inputs.wait),
   };
 }

@@ -8,22 +8,24 @@ import {
   stackKeyOf,
 } from "../../core/machine-fields";
 import { mapValues, sameValue } from "../../core/objects";
-import { changesPool } from "../../core/pools";
 import type { MachineInputs, MachineOutputs } from "../../core/resources/machine";
 import { formatMiB } from "../../core/sizes";
+import { isMove, spentInputs } from "../moving/rules";
 import type { Context } from "../plugin/context";
 import type { Change, Verdict } from "../plugin/resource";
 import type { Driver, SeenVm } from "./driver";
 import { userDataChange } from "./user-data";
 
 type MachineChange = Change<MachineInputs, MachineOutputs>;
-type DriverTraits = Pick<Driver<unknown, unknown, SeenVm>, "growsOnline" | "secureBootResetsFirmware">;
+type DriverTraits = Pick<Driver<unknown, unknown, SeenVm>, "kind" | "growsOnline" | "secureBootResetsFirmware">;
 
 /** Refuses what would erase data without the user's word, and says which changes need a restart. */
 export function judgeMachine(given: MachineChange, traits: DriverTraits, context: Context): Verdict<MachineInputs> {
   const change = withoutNewDefaults(given);
   const { olds, news } = change;
   const ignores = [...given.changed].filter((key) => key === "turn" || !change.changed.has(key));
+  ignores.push(...spentInputs(change).filter((key) => change.changed.has(key)));
+  const moves = isMove(change, traits.kind, context);
   const name = news.name ?? olds.name;
   const generation = news.generation ?? olds.generation;
   const refuse = (reason: string): UserError => new UserError(`${name}: ${reason}`);
@@ -43,10 +45,13 @@ export function judgeMachine(given: MachineChange, traits: DriverTraits, context
   if (news.diskMiB !== undefined && news.diskMiB < olds.diskMiB) {
     throw refuse(`disk cannot shrink from ${formatMiB(olds.diskMiB)} to ${formatMiB(news.diskMiB)}.`);
   }
-  const causes = rebuildCauses(change);
+  // Each kind of host has its own form of an image.
+  const excused = moves ? ["host", ...(olds.staged.kind === traits.kind ? [] : ["image"])] : [];
+  const causes = rebuildCauses(change).filter((cause) => !excused.includes(cause));
   if (causes.length > 0) {
+    const move = causes.includes("host") ? `To move it with its disks, set movedFrom: ${olds.host}. ` : "";
     throw refuse(
-      `a change of ${causes.join(" and ")} needs a rebuild, which erases the root disk. ` +
+      `a change of ${causes.join(" and ")} needs a rebuild, which erases the root disk. ${move}` +
         `To rebuild, set generation: ${olds.generation + 1} on the machine. Otherwise undo the change.`,
     );
   }
@@ -59,7 +64,7 @@ export function judgeMachine(given: MachineChange, traits: DriverTraits, context
         "A guest with no loader in \\EFI\\BOOT will not boot until you add its entry again.",
     );
   }
-  announceRestart(change, traits.growsOnline === true, context);
+  if (!moves) announceRestart(change, traits.growsOnline === true, context);
   // A moved pin leaves the machine on the base that it was built from.
   return { ignores: news.image?.origin === olds.image.origin ? ["image", ...ignores] : ignores };
 }
@@ -92,8 +97,6 @@ function rebuildCauses(change: MachineChange): string[] {
     // The same contents from another place are no new image, and an adopted VM may never have named one.
     image: origin !== olds.image.origin && path !== olds.image.path && olds.image.origin !== "",
     ...fieldsThatCost("rebuild", (name) => differs(change, name)),
-    // By where it leads, so that a pool can be renamed, and cannot be pointed elsewhere.
-    pool: changesPool(olds, news, change.unknown),
     userData: differs(change, "userData") && userDataChange(olds, news.userData) === "changed",
     "access.user": differs(change, "user") && !olds.adopted,
   };

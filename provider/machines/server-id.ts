@@ -1,5 +1,6 @@
 import type { Candidate } from "../../core/erasing";
 import { UserError } from "../../core/errors";
+import { changesHost } from "../../core/moving";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 
@@ -44,7 +45,10 @@ export function onServer<Inputs, Outputs>(
     outputs: { ...plain.outputs, server: "private" },
     preview: (proposal, olds, context) => ({ ...plain.preview(proposal, olds, context), server: olds?.server }),
     create: (inputs, attempt) => change(attempt, undefined, (inner) => type.create(inputs, inner)),
-    update: (inputs, olds, attempt) => change(attempt, olds.server, (inner) => type.update(inputs, olds, inner)),
+    update(inputs, olds, attempt) {
+      const stored = changesHost(olds, inputs as object, attempt.config) ? undefined : olds.server;
+      return change(attempt, stored, (inner) => type.update(inputs, olds, inner));
+    },
     recover:
       recover &&
       (async (inputs, context) => {

@@ -1,4 +1,5 @@
 import { messageOf, UserError } from "../../core/errors";
+import { changesHost } from "../../core/moving";
 import { sameValue } from "../../core/objects";
 import type { Context } from "./context";
 import type { Change, Readiness, ResourceType } from "./resource";
@@ -33,7 +34,8 @@ export function diff(
   declared?: Properties,
   formerHost?: string,
 ): Difference {
-  if (typeof stored.values.server === "string") context.memory.server ??= stored.values.server;
+  const staysOnHost = !changesHost(stored.values, news.values, context.config);
+  if (typeof stored.values.server === "string" && staysOnHost) context.memory.server ??= stored.values.server;
   const later = (type.laterInputs ?? []).map((key) => [key, declared?.values[key] ?? news.values[key]]);
   const olds = { ...stored, values: { ...(Object.fromEntries(later) as Values), ...stored.values } };
   const keys = new Set([...Object.keys(olds.values), ...Object.keys(news.values), ...news.unknown]);
@@ -70,6 +72,17 @@ export function preview(
   const shown = Object.keys(type.outputs).filter((key) => type.outputs[key] !== "private");
   const unknown = [...news.unknown, ...shown.filter((key) => outputs[key] === undefined)];
   return { ...stateOf(type, news, outputs, true), unknown: new Set(unknown) };
+}
+
+/** The part of an update's preview that asks the hosts. */
+export async function foresee(
+  type: AnyResourceType,
+  news: Properties,
+  olds: Properties,
+  context: Context,
+): Promise<void> {
+  if (context.config.maintenance || context.memory.recovery) return;
+  await type.foresee?.({ news: news.values, unknown: news.unknown }, olds.values, context);
 }
 
 /** Creates the resource, or updates it when there is an old state. */

@@ -52,6 +52,8 @@ export interface ResourceType<Inputs, Outputs> {
   diff?(change: Change<Inputs, Outputs>, context: Context): Verdict<Inputs>;
   /** The outputs that are known before the change is made; the rest preview as unknown. No I/O. */
   preview(proposal: Proposal<Inputs>, olds: (Inputs & Outputs) | undefined, context: Context): Partial<Outputs>;
+  /** In the preview of an update: says what only the hosts know, and throws if it cannot work. It changes nothing. */
+  foresee?(proposal: Proposal<Inputs>, olds: Inputs & Outputs, context: Context): Promise<void>;
   create(inputs: Inputs, attempt: Attempt<Outputs>): Promise<Outputs>;
   /**
    * What differs from the stored state, or `"absent"`. Returning a changed input or `ready: false` makes the next

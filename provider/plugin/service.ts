@@ -121,8 +121,10 @@ export class ProviderService {
     news: Properties,
     olds?: Properties,
   ): Promise<Properties> {
-    const step = request.getPreview() ? lifecycle.preview : lifecycle.apply;
-    return step(typeOf(request), news, olds, this.context(request.getUrn()));
+    const [type, context] = [typeOf(request), this.context(request.getUrn())];
+    if (!request.getPreview()) return lifecycle.apply(type, news, olds, context);
+    if (olds) await lifecycle.foresee(type, news, olds, context);
+    return lifecycle.preview(type, news, olds, context);
   }
 
   private async read(request: pb.ReadRequest): Promise<pb.ReadResponse> {

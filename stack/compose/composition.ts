@@ -2,6 +2,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { ClusterAccess, Machine } from "../../components/contracts";
 import type { Deployment } from "../../components/deployment";
 import type { MachineArgs } from "../../components/machine-args";
+import type { Hypervisor } from "../../components/hypervisor";
 import type { ResolvedVm, Stack } from "../model";
 import type { AwsFindings } from "../eks/survey";
 
@@ -15,8 +16,11 @@ export interface Composition {
   seal<Value>(value: Value): Value;
 }
 
-/** Declares a machine on one host, with the images and networks that it needs there. */
-export type PlaceMachine = (machine: ResolvedVm, args: MachineArgs) => Machine;
+export interface ComposedHost {
+  readonly host: Hypervisor<unknown>;
+  /** Declares a machine there, with the images and networks that it needs. */
+  place(machine: ResolvedVm, args: MachineArgs): Machine;
+}
 
 export interface ClusterComposition extends Composition {
   /** Those on lost hosts are left out. */

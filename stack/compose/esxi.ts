@@ -8,11 +8,11 @@ import { required } from "../../core/objects";
 import { ownSwitch, portGroupOf, switchOf } from "../resolve/esxi";
 import { vlanOn } from "../resolve/networks";
 import type { EsxiHostSpec } from "../schema/esxi";
-import type { Composition, PlaceMachine } from "./composition";
+import type { ComposedHost, Composition } from "./composition";
 import { imagesOnHost, partsOnHost } from "./placement";
 
 /** Declares an ESXi host. Its images, vSwitches and port groups follow as its machines ask for them. */
-export function composeHost(name: string, spec: EsxiHostSpec, { stack, deployment }: Composition): PlaceMachine {
+export function composeHost(name: string, spec: EsxiHostSpec, { stack, deployment }: Composition): ComposedHost {
   const { kind, address, datastore, pools, lost, maintenance, renamedFrom, serverId, ...ssh } = spec;
   const host = new EsxiHost(name, {
     deployment,
@@ -44,5 +44,8 @@ export function composeHost(name: string, spec: EsxiHostSpec, { stack, deploymen
     return new EsxiNetwork(networkName, { host, kind: "own", vswitch: vswitch(on), portGroup, vlan, security, adopt });
   });
 
-  return (machine, args) => new EsxiMachine(machine.name, { ...args, host, ...partsOnHost(machine, image, network) });
+  return {
+    host,
+    place: (machine, args) => new EsxiMachine(machine.name, { ...args, host, ...partsOnHost(machine, image, network) }),
+  };
 }

@@ -7,11 +7,11 @@ import { memoize } from "../../core/lazy";
 import { required } from "../../core/objects";
 import { kvmWiringOf } from "../resolve/networks";
 import type { KvmHostSpec } from "../schema/kvm";
-import type { Composition, PlaceMachine } from "./composition";
+import type { ComposedHost, Composition } from "./composition";
 import { imagesOnHost, partsOnHost } from "./placement";
 
 /** Declares a KVM host. Its images and networks follow as its machines ask for them. */
-export function composeHost(name: string, spec: KvmHostSpec, { stack, deployment }: Composition): PlaceMachine {
+export function composeHost(name: string, spec: KvmHostSpec, { stack, deployment }: Composition): ComposedHost {
   const { kind, uri, pool, pools, emulate, lost, maintenance, renamedFrom, serverId, ...ssh } = spec;
   const host = new KvmHost(name, {
     deployment,
@@ -42,5 +42,8 @@ export function composeHost(name: string, spec: KvmHostSpec, { stack, deployment
     return new KvmNetwork(networkName, args as KvmNetworkArgs);
   });
 
-  return (machine, args) => new KvmMachine(machine.name, { ...args, host, ...partsOnHost(machine, image, network) });
+  return {
+    host,
+    place: (machine, args) => new KvmMachine(machine.name, { ...args, host, ...partsOnHost(machine, image, network) }),
+  };
 }

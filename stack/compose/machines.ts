@@ -9,7 +9,7 @@ import { mapValues, required } from "../../core/objects";
 import type { ResolvedVm } from "../model";
 import { declaredBy } from "../resolve/declarations";
 import type { HostSpec } from "../schema/hosts";
-import type { Composition, PlaceMachine } from "./composition";
+import type { ComposedHost, Composition } from "./composition";
 
 const kvm = lazy<typeof import("./kvm")>(__filename, "./kvm");
 const esxi = lazy<typeof import("./esxi")>(__filename, "./esxi");
@@ -18,7 +18,7 @@ const esxi = lazy<typeof import("./esxi")>(__filename, "./esxi");
 export function composeMachines(composition: Composition): Record<string, Machine> {
   const { stack, deployment } = composition;
   const hosts = mapValues(stack.hosts, (host, name) =>
-    matchKind<HostSpec, PlaceMachine>(host, {
+    matchKind<HostSpec, ComposedHost>(host, {
       kvm: (spec) => kvm().composeHost(name, spec, composition),
       esxi: (spec) => esxi().composeHost(name, spec, composition),
     }),
@@ -32,7 +32,9 @@ export function composeMachines(composition: Composition): Record<string, Machin
       if (machine.lost) new LostMachine(name, args);
       else machines[name] = new ExistingMachine(name, args);
     } else if (!isLost(machine)) {
-      machines[name] = required(hosts, machine.host)(machine, machineArgs(machine, guarded.has(name)));
+      const movedFrom = machine.movedFrom && required(hosts, machine.movedFrom.host).host;
+      const args = { ...machineArgs(machine, guarded.has(name)), movedFrom };
+      machines[name] = required(hosts, machine.host).place(machine, args);
     }
   }
   return machines;

@@ -4,7 +4,7 @@ import { addressInLogin } from "../../core/layout";
 import { FIELD_ROWS, MACHINE_FIELDS, type MachineSettings, stackKeyOf, withDefaults } from "../../core/machine-fields";
 import { own } from "../../core/objects";
 import { readText } from "../files";
-import type { Report } from "../../core/mistakes";
+import { chooseFrom, type Report } from "../../core/mistakes";
 import type { ResolvedMachine, ResolvedSshMachine, ResolvedVm, Stack, Unresolved } from "../model";
 import { sshFields } from "../schema/fields";
 import { type InstanceSpec, MAX_MACHINES } from "../schema/machines";
@@ -112,10 +112,22 @@ function resolveVm(
     userDataFile: spec.userData && !INLINE_USER_DATA.test(spec.userData) ? spec.userData : undefined,
     host,
     hypervisor: hostSpec && hostLayoutOf(host, hostSpec),
+    movedFrom: formerHostOf(instance, stack, report),
     image,
     nics: resolveNics(instance, host, kind, stack, report),
     dataDisks: spec.dataDisks ?? {},
   };
+}
+
+function formerHostOf({ spec, pathOf }: Instance, stack: Unresolved, report: Report): ResolvedVm["movedFrom"] {
+  const { movedFrom: host } = spec;
+  if (host === undefined) return undefined;
+  if (!stack.declared.hosts.includes(host)) {
+    const fix = `${chooseFrom(host, stack.declared.hosts, "Declare it.")} If the move has finished, remove movedFrom.`;
+    report.mistake(pathOf("movedFrom"), host, "not declared in keelson:hosts", fix);
+  }
+  const kind = own(stack.hosts, host)?.kind;
+  return kind && { host, kind };
 }
 
 /** A declared image, or a name from the catalogue. Empty after a mistake. */

@@ -14,6 +14,7 @@ const COSTS: Readonly<Record<ChangeCost, string>> = {
   nothing: "A change needs no restart.",
   restart: "A change needs a restart.",
   growth: "It can grow, with a restart on ESXi.",
+  move: "A change moves them, with a restart.",
   rebuild: "A change needs a rebuild.",
   erasure: "Raising it erases and rebuilds the root disk.",
   refusal: "A change is refused.",

@@ -31,7 +31,7 @@ const dataDiskSchema = z.strictObject({
   pool: field.text
     .optional()
     .describe(
-      "One of the host's `pools`, or `default` for its own storage. By default the machine's. It cannot change.",
+      "One of the host's `pools`, or `default` for its own storage. By default the machine's. A change moves the disk, with a restart.",
     ),
   retain: field.flag.default(true).describe("Keep the disk on the host when it or its machine leaves the stack."),
   adopt: field.text
@@ -46,7 +46,12 @@ const runStepSchema = z.strictObject({
 
 /** Every field is optional here, so that an instance overrides only what it names. Defaults come afterwards. */
 const fields = {
-  host: field.text.optional().describe("The hypervisor. By default the only one. Moving needs a rebuild."),
+  host: field.text
+    .optional()
+    .describe("The hypervisor. By default the only one. Another needs `movedFrom`, or a rebuild."),
+  movedFrom: field.text
+    .optional()
+    .describe("With a new `host`: the one that it is on now, to move it with its disks. Remove it afterwards."),
   image: field.text
     .optional()
     .describe(

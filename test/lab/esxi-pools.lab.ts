@@ -1,6 +1,7 @@
 // lab: about 15 s
 import assert from "node:assert/strict";
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { NOTHING_DECLARED } from "../../core/erasing";
 import type { SimulatedEsxi } from "../support/esxi";
 import type { DrivenStack, Program } from "../support/esxi/driven";
 import { bench, program } from "../support/esxi/programs";
@@ -16,8 +17,8 @@ interface Choice {
 /** One machine with one data disk, on a host whose pool `fast` is the datastore nvme1. */
 function pooled({ root, disk, generation = 1 }: Choice): Program {
   const { server, data, web } = program({
-    disks: disk === false ? {} : { data: {} },
-    machine: { wait: false, generation },
+    disks: disk === false ? {} : { data: { sizeMiB: 16 } },
+    machine: { wait: false, generation, diskMiB: 64 },
   });
   const placed = ([type, inputsOf]: Program[string], name?: string, other?: string | false): Program[string] => [
     type,
@@ -58,7 +59,7 @@ describe("named pools on ESXi, against the simulator", () => {
   before(() => debian(["busybox"]));
   beforeEach(async () => {
     ({ esxi, stack } = await bench());
-    esxi.addVm("base");
+    esxi.addVm("base", { diskBytes: 16 * 2 ** 20 });
     esxi.host.addDatastore("nvme1");
   });
   afterEach(() => esxi.stop());
@@ -67,8 +68,6 @@ describe("named pools on ESXi, against the simulator", () => {
     await stack.up(pooled({ disk: "fast" }));
     assert.deepEqual(datastores(), ["datastore1", "nvme1"]);
     write(disks()[1]!);
-    await assert.rejects(stack.up(pooled({})), /cannot change its pool/);
-    await assert.rejects(stack.up(pooled({ disk: "fast", root: "fast" })), /a change of pool needs a rebuild/);
     for (const [root, generation, home] of [["fast", 2, "nvme1"] as const, [undefined, 3, "datastore1"] as const]) {
       await stack.up(pooled({ disk: "fast", root, generation }));
       assert.deepEqual([datastores(), homes(), esxi.host.vms.length], [[home, "nvme1"], [home], 2]);
@@ -78,6 +77,28 @@ describe("named pools on ESXi, against the simulator", () => {
     }
     await stack.destroy();
     assert.deepEqual(homes(), []);
+  });
+
+  it("moves a data disk and then the VM to another datastore, and keeps the retained original", async () => {
+    await stack.up(pooled({}));
+    const [root, original] = disks() as [string, string];
+    for (const disk of [root, original]) write(disk);
+    stack.declaration = { ...NOTHING_DECLARED, disks: [{ machines: ["web"], name: "data", retain: true }] };
+    for (const [choice, home] of [
+      [{ disk: "fast" }, "datastore1"] as const,
+      [{ disk: "fast", root: "fast" }, "nvme1"] as const,
+    ]) {
+      await stack.up(pooled(choice));
+      assert.deepEqual([datastores(), homes(), esxi.host.vms.length], [[home, "nvme1"], [home], 2]);
+      assert.deepEqual(
+        [esxi.vm("dev-web").power, ...disks().map((disk) => esxi.disk(disk).text)],
+        ["Powered on", "precious", "precious"],
+      );
+      await stack.refresh();
+      assert.deepEqual(await stack.up(pooled(choice)), []);
+    }
+    assert.equal(esxi.disk(original).text, "precious");
+    await assert.rejects(stack.up(pooled({ root: "fast" })), /exists already, and was left as it is/);
   });
 
   it("erases the old root disk of a VM whose VMX was deleted", async () => {

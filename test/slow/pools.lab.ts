@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { LabNetwork, LabProject, Server, succeeded } from "../lab/support";
 import { addLvmPool } from "../lab/support/block-pools";
-import { blankImage, blankStack, holdings, POOL, theOneError } from "../lab/support/kvm";
+import { blankImage, blankStack, holdings, POOL } from "../lab/support/kvm";
 
 describe("named pools, through the real engine", () => {
   let network: LabNetwork, rack: Server, project: LabProject, empty: unknown, mine: string;
@@ -28,13 +28,6 @@ describe("named pools, through the real engine", () => {
   async function settle() {
     succeeded(await project.up("--skip-preview=false"));
     assert.deepEqual(succeeded(await project.preview()).changes, {});
-  }
-
-  async function refused(change: Parameters<typeof edit>[0], message: RegExp) {
-    const before = structuredClone(project.config);
-    edit(change);
-    assert.match(theOneError(await project.preview()), message);
-    project.configure(before);
   }
 
   before(async () => {
@@ -72,23 +65,22 @@ describe("named pools, through the real engine", () => {
     for (const path of await dataDisks()) await io(path, "write -q -P 7 1M 64k");
   });
 
-  it("refuses in the preview whatever would take a disk to other storage", async () => {
-    await refused((web, pools) => {
-      pools.fresh = { name: "later" };
-      web.dataDisks.fast.pool = "fresh";
-    }, /data disk fast is \/srv\/fast\/.*cannot change its pool.*`pool: fast`/);
-    await refused((_, pools) => (pools.fast.path = "/srv/other"), /point the pool fast at \/srv\/fast again/);
-    await refused((web) => Object.assign(web, { pool: "fast", generation: 2 }), /data disk old .*`pool: default`/);
-    await refused((web) => {
-      web.pool = "fast";
-      web.dataDisks.old.pool = "default";
-    }, /a change of pool needs a rebuild/);
+  it("moves data disks between a folder and LVM, and with a pool that is pointed elsewhere", async () => {
+    edit((web, pools) => {
+      [web.dataDisks.theirs.pool, web.dataDisks.bulk.pool] = ["bulk", "theirs"];
+      pools.fast.path = "/srv/other";
+    });
+    await settle();
+    const now = await folders();
+    assert.deepEqual([now["data-theirs"], now["data-bulk"], now["data-fast"]], ["/dev/vg0", "/srv/mine", "/srv/other"]);
+    await assertDataKept();
   });
 
-  it("recovers from a pool that was pointed elsewhere with no preview", async () => {
-    edit((_, pools) => (pools.fast.path = "/srv/other"));
-    assert.match(theOneError(await project.up()), /cannot change its pool/);
-    edit((_, pools) => (pools.fast.path = "/srv/fast"));
+  it("moves them back, and leaves nothing in the pool that it has left", async () => {
+    edit((web, pools) => {
+      [web.dataDisks.theirs.pool, web.dataDisks.bulk.pool] = ["theirs", "bulk"];
+      pools.fast.path = "/srv/fast";
+    });
     await settle();
     await assertDataKept();
     assert.notEqual((await rack.attempt("test -e /srv/other")).code, 0);

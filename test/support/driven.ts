@@ -101,8 +101,9 @@ export abstract class Driven {
     }
   }
 
+  /** A token with a colon names its own module. */
   private typeOf(token: string) {
-    return resourceType(`keelson:${this.module}:${token}`);
+    return resourceType(token.includes(":") ? `keelson:${token}` : `keelson:${this.module}:${token}`);
   }
 
   /** Keeps the state in the order of dependencies, with what has left the program at its end. */

@@ -45,21 +45,28 @@ describe("a change of pool", () => {
       changed,
       unknown: new Set<string>(),
     };
-    const context: any = { warn: (text: string) => warnings.push(text) };
+    const context: any = { config: {}, warn: (text: string) => warnings.push(text) };
     return { ...resourceType(`keelson:kvm:${token}`).diff!(change, context), warnings };
   }
   const disk = { machine: "web", name: "data", host: "rack", sizeMiB: 64, retain: true };
   const machine = { name: "web", host: "rack", generation: 1, power: "off", image: { origin: "a", path: "/a" } };
 
-  it("is refused for a data disk, with the way to leave it where it is", () => {
-    const inFast = { ...disk, ...fast, path: "/fast/data" };
-    assert.throws(() => diff("DataDisk", inFast, bulk), /cannot change its pool.*give the disk `pool: fast`/);
-    assert.throws(() => diff("DataDisk", inFast, inFolder("fast", "/other")), /point the pool fast at \/fast again/);
-    assert.throws(() => diff("DataDisk", { ...disk, ...HOME, path: "/home/data" }, fast), /`pool: default`/);
+  it("gives a data disk a new path and the same device, with no replacement", () => {
+    const volume = "keelson-0123-web.data-data";
+    const olds = { ...disk, ...fast, path: `/fast/${volume}.qcow2`, device: "/dev/disk/by-id/its-own" };
+    const previewed = (news: object) =>
+      resourceType("keelson:kvm:DataDisk").preview({ news: { ...disk, ...news }, unknown: new Set() }, olds, {
+        config: {},
+      } as any);
+    assert.equal(diff("DataDisk", olds, bulk).replaces, undefined);
+    assert.deepEqual([previewed(bulk).path, previewed(bulk).device], [`/dev/vg0/${volume}.raw`, olds.device]);
+    assert.equal(previewed(HOME).path, `/home/${volume}.qcow2`);
+    assert.equal(previewed(notYetMade(inFolder("new", "/new"))).path, `/new/${volume}.qcow2`);
+    assert.equal(previewed(notYetMade(bulk)).path, undefined);
   });
 
-  it("needs a rebuild of a machine, which is no replacement", () => {
-    assert.throws(() => diff("Domain", { ...machine, ...fast }, HOME), /a change of pool needs a rebuild/);
+  it("replaces no machine, with a rebuild or without", () => {
+    assert.equal(diff("Domain", { ...machine, ...fast }, HOME).replaces, undefined);
     assert.deepEqual(diff("Domain", { ...machine, ...fast }, { ...HOME, generation: 2 }).replaces, []);
   });
 

@@ -1,0 +1,88 @@
+/** The files that a move makes on a KVM host. Each is noted before it is made, until a VM has it. */
+import { dirname } from "node:path/posix";
+import { UserError } from "../../core/errors";
+import { isBlockPath, NO_ROOT_ON_BLOCKS } from "../../core/libvirt/block-pools";
+import { copyNote, notedCopies } from "../../core/libvirt/copy-notes";
+import { volumeOf } from "../../core/libvirt/machine-files";
+import { rootNote } from "../../core/libvirt/root-notes";
+import { script } from "../../core/quoting";
+import { discardUnfinishedCopy } from "../copy";
+import { clear } from "../erasing/gate";
+import { noteDeletions, volumeDeletions } from "../erasing/kvm";
+import { inTheWay } from "../moving/checks";
+import type { Room } from "../moving/mover";
+import type { Context } from "../plugin/context";
+import type { KvmPlan } from "./inspect-domain";
+import { Pool } from "./pool";
+import { surveyStorage } from "./survey-storage";
+import { type Group, Virsh } from "./virsh";
+
+/** For a pool that is yet to be made. */
+const FREE_KIB = `folder=$1
+until [ -e "$folder" ]; do folder=$(dirname "$folder"); done
+df -Pk "$folder" | awk 'END { print $(NF - 2) }'`;
+
+/** A moved root disk stands alone, so its note keeps no base image. */
+const NO_BASE = "none";
+
+export async function checkCopies(context: Context, plan: KvmPlan, paths: readonly string[]): Promise<Room[]> {
+  const free = new Map<string, number>();
+  for (const folder of new Set(paths.map(dirname))) free.set(folder, await freeBytesIn(context, folder));
+  const storage = await surveyStorage(context);
+  const noted = notedCopies(storage, plan).paths;
+  return paths.map((path) => {
+    const [place, thick] = [dirname(path), isBlockPath(path)];
+    if (thick && volumeOf(plan, path)) {
+      throw new UserError(`the pool in ${place} ${NO_ROOT_ON_BLOCKS.problem}. ${NO_ROOT_ON_BLOCKS.fix}`);
+    }
+    const isFree = !storage.exists(path) || (noted.includes(path) && storage.usersOf([path]).length === 0);
+    if (!isFree) throw inTheWay(path);
+    return { place, thick, freeBytes: free.get(place) ?? 0, takenBytes: storage.file(path)?.bytes ?? 0 };
+  });
+}
+
+async function freeBytesIn(context: Context, folder: string): Promise<number> {
+  const pool = await Pool.find(context, folder, true);
+  if (pool?.facts.active) return pool.facts.freeBytes;
+  return Number(await context.host.output(script(FREE_KIB, folder))) * 1024;
+}
+
+/** Notes the files that are about to be made. */
+export async function noteCopies(context: Context, plan: KvmPlan, paths: readonly string[]): Promise<void> {
+  await checkCopies(context, plan, paths);
+  const home = await Pool.open(context, plan.placement.folder);
+  const present = await home.volumes();
+  const missing = paths.map((path) => copyNote(plan, path)).filter((note) => !present.includes(note));
+  await new Virsh(context).run(...missing.map((note) => home.createEmpty(note)));
+}
+
+/** The commands that go before and after the definition which gives a VM its copies. */
+export async function notesOfHandover(
+  context: Context,
+  plan: KvmPlan,
+  paths: readonly string[],
+): Promise<Record<"before" | "after", Group>> {
+  const home = await Pool.open(context, plan.placement.folder);
+  const present = await home.volumes();
+  const { pool } = plan.placement;
+  const movesRoot = paths.some((path) => volumeOf(plan, path)?.generation !== undefined);
+  const note = pool && movesRoot ? rootNote(plan, pool.folder, plan.mark.generation ?? 0, NO_BASE) : undefined;
+  const done = paths.map((path) => copyNote(plan, path)).filter((each) => present.includes(each));
+  return {
+    before: { commands: note && !present.includes(note) ? [home.createEmpty(note)] : [] },
+    after: noteDeletions(home, done),
+  };
+}
+
+/** A noted file that a VM has is no copy any more, and only loses its note. */
+export async function dropCopies(context: Context, plan: KvmPlan): Promise<void> {
+  const found = await surveyStorage(context);
+  const { notes, paths } = notedCopies(found, plan);
+  if (notes.length === 0) return;
+  const unused = paths.filter((path) => found.usersOf([path]).length === 0);
+  for (const path of unused) await discardUnfinishedCopy({ context, kind: "kvm", path });
+  const storage = await surveyStorage(context);
+  const copies = unused.map((path) => ({ ...storage.factsOf([path]), label: `a copy of a disk of ${plan.mark.name}` }));
+  const home = await Pool.open(context, plan.placement.folder);
+  await new Virsh(context).sequence([volumeDeletions(clear(context, copies)), noteDeletions(home, notes)]);
+}

@@ -1,0 +1,122 @@
+import { UserError } from "../../core/errors";
+import { changesHost, isHost } from "../../core/moving";
+import { changesPool } from "../../core/pools";
+import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
+import { formatBytes } from "../../core/sizes";
+import { lazy } from "../../core/lazy";
+import type { DiskDriver } from "../machines/disk-driver";
+import { driverFor } from "../machines/drivers";
+import type { Context } from "../plugin/context";
+import type { Proposal, ResourceType } from "../plugin/resource";
+import { inTheWay } from "./checks";
+import { withKeeping } from "./originals";
+
+const copy = lazy<typeof import("../copy")>(__filename, "../copy");
+
+/**
+ * Lets a data disk change its host or pool. Its update only says where it is to lie. Its machine, which comes next and
+ * can stop the guest, makes the copy, and refuses to go on without one.
+ */
+export function withMoves<Placement>(
+  usual: ResourceType<DiskInputs<Placement>, DiskOutputs>,
+  driver: DiskDriver<Placement>,
+): ResourceType<DiskInputs<Placement>, DiskOutputs> {
+  type Inputs = DiskInputs<Placement>;
+  type State = Inputs & DiskOutputs;
+
+  const returns = (olds: State, { config }: Context): boolean => isHost(olds.origin?.host, config);
+
+  function kindOfMove(olds: State, proposal: Proposal<Inputs>, context: Context): "host" | "pool" | undefined {
+    const { news, unknown } = proposal;
+    if (!changesHost(olds, news, context.config)) return changesPool(olds, news, unknown) ? "pool" : undefined;
+    return news.movedFrom !== undefined || returns(olds, context) ? "host" : undefined;
+  }
+
+  function destination(olds: State, news: Partial<Inputs>, context: Context): Partial<DiskOutputs> {
+    const { host, path, device, origin } = olds;
+    if (!changesHost(olds, news, context.config)) return { ...driver.relocated(news, olds), origin };
+    const back = origin && returns(olds, context) ? origin : undefined;
+    const place = back && driver.kind === "esxi" ? back : driver.relocated(news, olds);
+    const left = origin && origin.host === news.movedFrom ? origin : { host, path, device };
+    return { path: place?.path, device: place?.device, origin: left };
+  }
+
+  async function hasVm({ deploymentId, machine }: State, context: Context): Promise<boolean> {
+    const vms = await driverFor(driver.kind).marked(context);
+    return vms.some(({ mark }) => mark.deployment === deploymentId && mark.name === machine);
+  }
+
+  /** Whether the disk has yet to be copied, since its machine's VM has yet to come. */
+  async function isAwaited(olds: State, context: Context): Promise<boolean> {
+    return olds.origin !== undefined && !(await hasVm(olds, context));
+  }
+
+  return {
+    ...usual,
+
+    diff(change, context) {
+      const { olds, news } = change;
+      const kind = kindOfMove(olds, change, context);
+      if (kind === "host" && driver.kind === "esxi" && !returns(olds, context)) {
+        throw new UserError(`${olds.machine}: no machine can move to ESXi. Undo the change, or remove movedFrom.`);
+      }
+      const verdict = usual.diff?.(
+        kind === "host" ? { ...change, news: { ...news, host: olds.host } } : change,
+        context,
+      );
+      return { ...verdict, ignores: [...(verdict?.ignores ?? []), "movedFrom"] };
+    },
+
+    preview: (proposal, olds, context) =>
+      olds && kindOfMove(olds, proposal, context)
+        ? destination(olds, proposal.news, context)
+        : usual.preview(proposal, olds, context),
+
+    // Where the disk's new path is known, its machine says this, and more.
+    async foresee(proposal, olds, context) {
+      if (kindOfMove(olds, proposal, context) !== "pool" || destination(olds, proposal.news, context).path) return;
+      const { bytes } = await copy().measureDisk({ context, kind: driver.kind, path: olds.path });
+      context.warn(`a change of pool: ${formatBytes(bytes)} to copy. ${olds.machine} is off meanwhile.`);
+    },
+
+    async read(olds, context) {
+      return (await isAwaited(olds, context)) ? {} : usual.read(olds, context);
+    },
+
+    async update(inputs, olds, attempt) {
+      const kind = kindOfMove(olds, { news: inputs, unknown: new Set() }, attempt);
+      if (!kind && !(await isAwaited(olds, attempt))) return usual.update(inputs, olds, attempt);
+      const disk = kind ? (destination(olds, inputs, attempt) as DiskOutputs) : olds;
+      // One that came with an adopted VM lies in no place of ours, and has no mark or claim.
+      if (kind === "host" && olds.origin?.device === "" && returns(olds, attempt) && (await hasVm(olds, attempt))) {
+        return { ...disk, path: olds.origin.path, device: "" };
+      }
+      const isBackOut = kind === "host" && (inputs.movedFrom === undefined || driver.kind === "esxi");
+      await driver.locked(attempt, () =>
+        attempt.step(`prepare the move of the data disk ${inputs.name} of ${inputs.machine}`, async () => {
+          // A retained original may still lie there, and is out of date.
+          if (isBackOut && !(await driver.find(attempt, { ...inputs, machine: olds.machine }, disk))?.attached) {
+            const way = driver.kind === "kvm" ? `To move it back, set movedFrom: ${olds.host}.` : "Undo the change.";
+            throw new UserError(`${inputs.machine} has finished its move to ${olds.host}. ${way}`);
+          }
+          // Were the state to name that file, a removal would take it for this disk.
+          if (kind && (await driver.isTaken(attempt, { ...inputs, machine: olds.machine }, disk)))
+            throw inTheWay(disk.path);
+          await driver.ensure(attempt, inputs, disk, { attached: true, blank: false });
+        }),
+      );
+      return disk;
+    },
+
+    async erasures(olds, context, news) {
+      if (!news) return (await usual.erasures?.(olds, context)) ?? [];
+      const isKnown = typeof news.placement === "object";
+      const moves = news.host === olds.host ? isKnown && changesPool(olds, news) : news.movedFrom === olds.host;
+      if (!moves) return [];
+      const found = await driver.locked(context, () => driver.erasures(context, { ...olds, retain: false }, olds));
+      const isProtected = context.memory.declaration?.protectedMachines.includes(olds.machine);
+      const originals = found.map((each) => ({ ...each, users: each.users.filter(({ id }) => id !== each.holder) }));
+      return withKeeping(originals, { data: isProtected ? `${olds.machine} is protected` : undefined });
+    },
+  };
+}
