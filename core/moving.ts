@@ -41,7 +41,7 @@ export function nextStep(here: Standing, there: Standing): MoveStep {
 }
 
 /** Whether a name is that of this host, now or before it was renamed. */
-export function isHost(name: string | undefined, host: Pick<HostConnection, "name" | "renamedFrom"> = {}): boolean {
+export function isHost(name: string | undefined, host: Pick<HostConnection, "name" | "renamedFrom">): boolean {
   return name !== undefined && (name === host.name || name === host.renamedFrom);
 }
 

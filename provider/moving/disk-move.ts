@@ -89,7 +89,7 @@ export function withMoves<Placement>(
       const disk = kind ? (destination(olds, inputs, attempt) as DiskOutputs) : olds;
       // One that came with an adopted VM lies in no place of ours, and has no mark or claim.
       if (kind === "host" && olds.origin?.device === "" && returns(olds, attempt) && (await hasVm(olds, attempt))) {
-        return { ...disk, path: olds.origin.path, device: "" };
+        return { path: olds.origin.path, device: "" };
       }
       const isBackOut = kind === "host" && (inputs.movedFrom === undefined || driver.kind === "esxi");
       await driver.locked(attempt, () =>

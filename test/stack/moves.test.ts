@@ -22,7 +22,7 @@ describe("movedFrom in a stack file", () => {
     it(`is refused for ${what}`, () => {
       const found = JSON.stringify(mistakesIn(configWith(fields)));
       assert.match(found, message);
-      assert.match(found, /"worker","movedFrom"/);
+      assert.match(found, /keelson:machines.worker.movedFrom/);
     });
   }
 

@@ -43,7 +43,7 @@ function proposing(
   { unknown = [] as string[], state = {}, token = "Domain", from = { ...inputs, ...outputs } as object } = {},
 ) {
   const warnings: string[] = [];
-  const context: any = { warn: (message: string) => warnings.push(message) };
+  const context: any = { config: {}, warn: (message: string) => warnings.push(message) };
   const type = resourceType(`keelson:kvm:${token}`);
   const given = Object.entries({ ...from, ...change }).filter(([key]) => !(key in type.outputs) && key !== "ready");
   const values = Object.fromEntries(given.filter(([key]) => !unknown.includes(key)));
