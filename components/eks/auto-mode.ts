@@ -4,11 +4,11 @@ import { awsPolicyArn } from "../../core/eks/arns";
 import { AUTO_MODE_OFF, AUTO_NODE_POLICIES, BUILT_IN_POOLS } from "../../core/eks/auto-mode";
 import { nodeTrust } from "../../core/eks/iam";
 import { mergeInto } from "../overrides";
-import type { EksControlPlane } from "./control-plane";
+import type { ControlPlaneParts } from "./control-plane-args";
 import { declareRole } from "./role";
 
 /** Auto Mode's part of the arguments of `eks.Cluster`, with its nodes' role. EKS gives that role its access entry. */
-export function declareAutoMode(controlPlane: EksControlPlane): ClusterArgs["autoMode"] {
+export function declareAutoMode(controlPlane: ControlPlaneParts): ClusterArgs["autoMode"] {
   const { autoMode, survey, permissionsBoundary, tags } = controlPlane.args;
   warnOfSwitch(controlPlane);
   if (!autoMode) return undefined;
@@ -20,14 +20,14 @@ export function declareAutoMode(controlPlane: EksControlPlane): ClusterArgs["aut
 }
 
 /** Auto Mode's nodes wear EKS's own security group, so `nodeRules` go there too. */
-export function admitToAutoNodes(controlPlane: EksControlPlane): void {
+export function admitToAutoNodes(controlPlane: ControlPlaneParts): void {
   const { args, securityGroups, primarySecurityGroupId } = controlPlane;
   for (const rule of args.nodeRules ?? [])
     securityGroups.admit("auto-nodes", primarySecurityGroupId, rule, controlPlane);
 }
 
 /** `eks.Cluster` has no way to turn Auto Mode off, so this says it to the cluster that it declares. */
-export function autoModeTransforms({ args: { autoMode, survey } }: EksControlPlane): pulumi.ResourceTransform[] {
+export function autoModeTransforms({ args: { autoMode, survey } }: ControlPlaneParts): pulumi.ResourceTransform[] {
   if (autoMode || !survey.autoModeRuns) return [];
   return [
     ({ type, props, opts }) =>
@@ -35,7 +35,7 @@ export function autoModeTransforms({ args: { autoMode, survey } }: EksControlPla
   ];
 }
 
-function warnOfSwitch({ name, args: { autoMode, survey } }: EksControlPlane): void {
+function warnOfSwitch({ name, args: { autoMode, survey } }: ControlPlaneParts): void {
   const moved = "Volumes are kept, but the new nodes cannot mount them until their PersistentVolumes are made anew.";
   if (autoMode && !survey.autoModeRuns && Object.keys(survey.nodeGroups).length > 0) {
     void pulumi.log.warn(`${name}: turning Auto Mode on replaces every node. ${moved}`);

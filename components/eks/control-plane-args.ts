@@ -10,6 +10,7 @@ import type { EksVpc } from "./network";
 import type { NodeNetworkSettings } from "./node-settings";
 import { enforceOn, listOf } from "./outputs";
 import type { NodeFindings } from "./running-nodes";
+import type { EksSecurityGroups } from "./security-groups";
 import type { Survey } from "./survey";
 import type { Tags } from "./types";
 
@@ -45,6 +46,14 @@ export interface EksControlPlaneArgs extends NodeNetworkSettings {
   readonly tags?: Tags;
   /** The last word on the arguments of `eks.Cluster`. It costs what its change to them does. @default none */
   readonly transform?: Plain<(args: ClusterArgs) => ClusterArgs>;
+}
+
+/** An `EksControlPlane`, as the functions that declare its parts see it. */
+export interface ControlPlaneParts extends pulumi.Resource {
+  readonly name: string;
+  readonly args: EksControlPlaneArgs;
+  readonly securityGroups: EksSecurityGroups;
+  readonly primarySecurityGroupId: pulumi.Output<string>;
 }
 
 /** EKS never lets their zones change. Auto Mode puts its nodes in them, and so starts with every zone. */

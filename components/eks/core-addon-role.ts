@@ -9,14 +9,14 @@ import { checkCoreAddonRole } from "../../core/eks/rules/core-addons";
 import type { IdentityMode } from "../../core/eks/workloads/service-accounts";
 import { mapValues } from "../../core/objects";
 import { whenKnown } from "../resource";
-import type { EksCoreAddonArgs } from "./core-addon";
+import type { EksControlPlane } from "./control-plane";
 import { enforceOn } from "./outputs";
 import { WorkloadIdentity } from "./workload-identity";
 
 /** The role of an add-on that EKS installs. Nothing if it needs none. */
 export function declareAddonRole(
   name: string,
-  args: EksCoreAddonArgs,
+  args: CoreAddonRole & { readonly controlPlane: EksControlPlane; readonly addon: string },
   mode: IdentityMode,
   parent: pulumi.Resource,
 ): WorkloadIdentity | undefined {

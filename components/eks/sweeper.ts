@@ -1,10 +1,10 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { SWEEPER, type SweeperInputs } from "../../core/resources/eks";
 import { declareResource, KeelsonProvider } from "../resource";
-import type { EksControlPlane } from "./control-plane";
+import type { ControlPlaneParts } from "./control-plane-args";
 
 /** Removes what AWS leaves behind. What depends on it is deleted before it, and the subnets and security groups after. */
-export function declareSweeper(controlPlane: EksControlPlane): pulumi.Resource {
+export function declareSweeper(controlPlane: ControlPlaneParts): pulumi.Resource {
   const { name, args, securityGroups } = controlPlane;
   const { region, accountId } = args.survey.account;
   const { profile, roleArn } = args.login ?? {};

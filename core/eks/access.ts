@@ -1,5 +1,3 @@
-import type { EksSpec } from "./types";
-
 /** The access policies that `admins`, `editors` and `viewers` stand for. */
 export const ACCESS_LEVELS = {
   admin: "AmazonEKSClusterAdminPolicy",
@@ -30,7 +28,12 @@ export function policyOf({ access, policy }: Pick<AccessGrant, "access" | "polic
   return policy?.split("/").at(-1) ?? (access && ACCESS_LEVELS[access]);
 }
 
-type AccessLists = Pick<EksSpec, "admins" | "editors" | "viewers" | "access">;
+export interface AccessLists {
+  readonly admins: readonly string[];
+  readonly editors: readonly Pick<AccessSpec, "principal" | "namespaces">[];
+  readonly viewers: readonly Pick<AccessSpec, "principal" | "namespaces">[];
+  readonly access?: readonly AccessSpec[];
+}
 
 /** Every grant, by the key that lists it. */
 export function grantsOf({ admins, editors, viewers, access = [] }: AccessLists): Record<string, AccessGrant[]> {

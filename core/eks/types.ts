@@ -1,7 +1,7 @@
 /** What rules and plans read of an EKS cluster's settings, once these have their defaults. */
 import type { ChartAccess } from "../kubernetes/charts";
 import type { GitOps } from "../kubernetes/gitops-settings";
-import type { AccessSpec } from "./access";
+import type { AccessLists } from "./access";
 import type { LiveSettings } from "./adoption/settings";
 import type { AutoModeSettings } from "./auto-mode";
 import type { CoreAddons } from "./core-addons";
@@ -61,17 +61,13 @@ export interface ComputeSpec extends NodeNetwork {
   readonly addons: Named<AddonUse | undefined>;
 }
 
-export interface EksSpec extends ComputeSpec, ChartAccess, LiveSettings {
+export interface EksSpec extends ComputeSpec, ChartAccess, AccessLists, LiveSettings {
   readonly name?: string;
   readonly renamedFrom?: string;
   readonly vpc: VpcSpec;
   readonly endpoint: EndpointAccess & { readonly preflight: boolean };
   readonly serviceCidr?: string;
   readonly kmsKeyArn?: string;
-  readonly admins: readonly string[];
-  readonly editors: readonly { readonly principal: string }[];
-  readonly viewers: readonly { readonly principal: string }[];
-  readonly access?: readonly AccessSpec[];
   readonly nodeGroups: Named<NodeGroupSpec & { /** In MiB. */ readonly disk: number }>;
   readonly coreAddons: CoreAddons;
   readonly tags: Named<string>;
