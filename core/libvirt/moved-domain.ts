@@ -4,6 +4,7 @@ import { append, attributeAt, type Element, remove, select, tag, textAt } from "
 import { isBlockPath } from "./block-pools";
 import { cpuTag, type DomainFacts } from "./domain";
 import { disksOf } from "./hardware";
+import { interfaceKey, type Plug, plugKey } from "./nics";
 
 /** libvirt names this file when someone tries to start the domain. */
 const BAR = "/keelson-is-moving-this-machine-so-it-must-not-start";
@@ -30,6 +31,19 @@ export function repointDisk(domain: Element, target: string, path: string): void
     for (const driver of select(element, "driver")) {
       driver.setAttribute("type", isBlock || role === "seed" ? "raw" : "qcow2");
     }
+  }
+}
+
+/** Plugs each NIC into its network on the new host. It keeps its model and slot, by which a guest may know it. */
+export function replug(domain: Element, plugs: readonly Plug[]): void {
+  for (const nic of select(domain, "devices/interface")) {
+    const plug = plugs.find(({ mac }) => mac === attributeAt(nic, "mac", "address"));
+    if (!plug || plug.attachment.kind === "user" || interfaceKey(nic) === plugKey(plug)) continue;
+    const { attachment } = plug;
+    nic.setAttribute("type", attachment.kind);
+    remove([...select(nic, "source"), ...select(nic, "vlan"), ...select(nic, "virtualport")]);
+    const source = attachment.kind === "bridge" ? { bridge: attachment.bridge } : { network: attachment.network };
+    append(nic, tag("source", source), "\n      ");
   }
 }
 

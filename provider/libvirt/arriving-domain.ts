@@ -2,7 +2,7 @@ import { UserError } from "../../core/errors";
 import { domainXml, QEMU_ARCH } from "../../core/libvirt/domain";
 import { disksOf, fitHardware } from "../../core/libvirt/hardware";
 import { setMark } from "../../core/libvirt/mark";
-import { rehost, repointDisk, setBarred } from "../../core/libvirt/moved-domain";
+import { rehost, replug, repointDisk, setBarred } from "../../core/libvirt/moved-domain";
 import type { OwnerMark } from "../../core/owner-mark";
 import type { KvmAttachment } from "../../core/resources/kvm";
 import { attributeAt, type Element, parseXml, remove, select } from "../../core/xml";
@@ -54,6 +54,7 @@ export async function arrivingDomain(
   for (const { role, target } of disksOf(definition)) {
     if (role === "seed") repointDisk(definition, target, places.seedPath);
   }
+  replug(definition, plan.nics);
   fitHardware(definition, hardware);
   return definition;
 }

@@ -1,7 +1,9 @@
 import type { Candidate } from "../../core/erasing";
 import { UserError } from "../../core/errors";
+import { changesHost } from "../../core/moving";
 import { changesPool, DEFAULT_POOL } from "../../core/pools";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
+import { asOriginals } from "../moving/originals";
 import type { Context } from "../plugin/context";
 import type { Change, ResourceType } from "../plugin/resource";
 import { dataDiskCandidate, missingDisk } from "./disk";
@@ -22,20 +24,20 @@ export function isInPlace({ device }: Pick<DiskOutputs, "device">): boolean {
   return device === "";
 }
 
-/** Refuses to move such a disk. It lies in no pool of the stack's, so the usual rules get the change without its pool. */
+/** Such a disk moves only with its VM. It lies in no pool of the stack's, so the usual rules get the change without its pool. */
 function staying<Placement, Outputs extends DiskOutputs>(
   change: Change<DiskInputs<Placement>, Outputs>,
 ): Change<DiskInputs<Placement>, Outputs> {
   const { olds, news, unknown } = change;
   const { machine, name, path, placement, storage } = olds;
   const leavesHost = !unknown.has("host") && news.host !== olds.host;
+  if (leavesHost && (news.movedFrom !== undefined || news.host === olds.origin?.host)) return change;
   if (leavesHost || changesPool({ placement, storage }, news, unknown)) {
     const fix = leavesHost
-      ? "Undo the move"
+      ? `To move it with its machine, give that movedFrom: ${olds.host}`
       : `Give the disk \`pool: ${storage?.name ?? DEFAULT_POOL}\` to leave it there`;
     throw new UserError(
-      `${machine}: the data disk ${name} was adopted where it lies, at ${path}, and Keelson cannot move it. ${fix}. ` +
-        "To move the data, add a new disk and copy it in the guest.",
+      `${machine}: the data disk ${name} was adopted where it lies, at ${path}, and cannot move by itself. ${fix}.`,
     );
   }
   return { ...change, olds: { ...olds, storage: undefined }, news: { ...news, storage: undefined } };
@@ -78,7 +80,8 @@ export function withDisksInPlace<Placement, Outputs extends DiskOutputs>(
     preview(proposal, olds, context) {
       // Only the host knows whether the VM has the disk.
       if (!olds && "vm" in proposal.news) return {};
-      return olds && isInPlace(olds) ? olds : (usual.preview?.(proposal, olds, context) ?? {});
+      const stays = olds && isInPlace(olds) && !changesHost(olds, proposal.news, context.config);
+      return stays ? olds : (usual.preview?.(proposal, olds, context) ?? {});
     },
     create: async (inputs, attempt) => (await heldDisk(inputs, attempt)) ?? usual.create(inputs, attempt),
     recover:
@@ -88,13 +91,15 @@ export function withDisksInPlace<Placement, Outputs extends DiskOutputs>(
         return held ? { ...held, ready: true } : recover(inputs, context);
       }),
     async read(olds, context) {
-      if (!isInPlace(olds)) return usual.read(olds, context);
+      // One that has moved lies in a pool of the stack's.
+      if (!isInPlace(olds) || olds.origin) return usual.read(olds, context);
       const ready = await exists(olds, context);
       if (!ready) context.warn(`${olds.path} is gone from ${olds.host}.`);
       return { ready } as Awaited<ReturnType<typeof usual.read>>;
     },
     async update(inputs, olds, attempt) {
-      if (!isInPlace(olds)) return usual.update(inputs, olds, attempt);
+      const moves = olds.origin !== undefined || changesHost(olds, inputs, attempt.config);
+      if (!isInPlace(olds) || moves) return usual.update(inputs, olds, attempt);
       if (!(await exists(olds, attempt))) throw missingDisk(olds.path);
       return olds;
     },
@@ -106,7 +111,9 @@ export function withDisksInPlace<Placement, Outputs extends DiskOutputs>(
     },
     async erasures(olds, context, news) {
       if (!isInPlace(olds)) return usual.erasures?.(olds, context, news) ?? [];
-      return news ? [] : driver.locked(context, () => candidates(olds, context));
+      if (news && (news.host === olds.host || news.movedFrom !== olds.host)) return [];
+      const found = await driver.locked(context, () => candidates(news ? { ...olds, retain: false } : olds, context));
+      return news ? asOriginals(context, found) : found;
     },
   };
 }

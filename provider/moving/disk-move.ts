@@ -9,7 +9,7 @@ import { driverFor } from "../machines/drivers";
 import type { Context } from "../plugin/context";
 import type { Proposal, ResourceType } from "../plugin/resource";
 import { inTheWay } from "./checks";
-import { withKeeping } from "./originals";
+import { asOriginals } from "./originals";
 
 const copy = lazy<typeof import("../copy")>(__filename, "../copy");
 
@@ -110,13 +110,12 @@ export function withMoves<Placement>(
 
     async erasures(olds, context, news) {
       if (!news) return (await usual.erasures?.(olds, context)) ?? [];
-      const isKnown = typeof news.placement === "object";
-      const moves = news.host === olds.host ? isKnown && changesPool(olds, news) : news.movedFrom === olds.host;
+      // A plan gives what it does not know yet as a text.
+      const placement = typeof news.placement === "object" ? news.placement : undefined;
+      const moves = news.host === olds.host ? changesPool(olds, { ...news, placement }) : news.movedFrom === olds.host;
       if (!moves) return [];
       const found = await driver.locked(context, () => driver.erasures(context, { ...olds, retain: false }, olds));
-      const isProtected = context.memory.declaration?.protectedMachines.includes(olds.machine);
-      const originals = found.map((each) => ({ ...each, users: each.users.filter(({ id }) => id !== each.holder) }));
-      return withKeeping(originals, { data: isProtected ? `${olds.machine} is protected` : undefined });
+      return asOriginals(context, found);
     },
   };
 }

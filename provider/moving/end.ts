@@ -7,6 +7,7 @@ import type { SeenVm, VmPlan } from "../machines/driver";
 import { type AnyDriver, driverFor } from "../machines/drivers";
 import type { Context } from "../plugin/context";
 import { type Keeping, type Mover, moverFor } from "./mover";
+import { keepingOf } from "./originals";
 
 /** One host of a move, with the plan as that host would have it. No one holds two hosts' locks, as moves go both ways. */
 export class End {
@@ -77,11 +78,8 @@ export class End {
     throw new UserError(`someone has let ${seen.vmName} start there, so it may hold newer data than its copy. ${way}`);
   }
 
-  /** A protected machine may move, and loses nothing by it. */
   get keeping(): Keeping {
-    const { declaration } = this.context.memory;
-    const reason = declaration?.protectedMachines.includes(this.machine) ? `${this.machine} is protected` : undefined;
-    return { root: reason, data: reason };
+    return keepingOf(this.context, this.machine);
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Candidate } from "../../core/erasing";
+import type { Context } from "../plugin/context";
 import { type HeldDisk, type Keeping, labelOf } from "./mover";
 
 /** What the gate must know of a disk that has been copied. The stack file says whether a data disk is retained. */
@@ -16,4 +17,18 @@ export function withKeeping(candidates: readonly Candidate[], keep: Keeping): Ca
       const doubt = candidate.doubt ?? (candidate.dataDisk ? keep.data : keep.root);
       return { ...candidate, doubt, label: `${candidate.label}, left behind by a move` };
     });
+}
+
+/** A protected machine may move, and loses nothing by it. */
+export function keepingOf({ memory }: Context, machine: string): Keeping {
+  const reason = memory.declaration?.protectedMachines.includes(machine) ? `${machine} is protected` : undefined;
+  return { root: reason, data: reason };
+}
+
+/** For a plan: a data disk as the gate will see it once its VM has a copy in its place. */
+export function asOriginals(context: Context, candidates: readonly Candidate[]): Candidate[] {
+  return candidates.flatMap((each) => {
+    const users = each.users.filter(({ id }) => id !== each.holder);
+    return withKeeping([{ ...each, users }], keepingOf(context, each.machine ?? ""));
+  });
 }

@@ -41,14 +41,20 @@ export async function removeFormerVm(near: End, olds: Stored): Promise<void> {
   });
 }
 
-/** The root disk that a removal erases on the former host, or that an update erases once it has been copied. */
+/** The host whose root disk an update replaces with a copy, or on which a removal finds one more. */
+async function endThatLosesRoot(near: End, olds: Stored, news?: Partial<MachineInputs>): Promise<End | undefined> {
+  if (!news) return unleftEnd(near, olds);
+  if (news.generation !== olds.generation) return undefined;
+  const unleft = await unleftEnd(near, olds);
+  if (changesHost(olds, news)) return !unleft && news.movedFrom === olds.host ? near : undefined;
+  // A plan gives what it does not know yet as a text.
+  const placement = typeof news.placement === "object" ? news.placement : undefined;
+  return unleft ?? (changesPool(olds, { ...news, placement }) ? near : undefined);
+}
+
 export async function moveErasures(near: End, olds: Stored, news?: Partial<MachineInputs>): Promise<Candidate[]> {
-  const keepsRoot = news?.generation === olds.generation;
-  const isKnown = typeof news?.placement === "object";
-  const movesRoot = news && changesHost(olds, news) ? news.movedFrom === olds.host : isKnown && changesPool(olds, news);
-  const end =
-    keepsRoot && movesRoot && !olds.move ? near : news && !keepsRoot ? undefined : await unleftEnd(near, olds);
-  if (!end || (news && end !== near && news.host !== olds.host)) return [];
+  const end = await endThatLosesRoot(near, olds, news);
+  if (!end) return [];
   const { context, driver, plan, host } = end;
   return driver.locked(context, async () => {
     const seen = await end.find();

@@ -3,7 +3,8 @@ import { isBarred as isVmxBarred, outOfFolder, withBar } from "../../core/esxi/m
 import { Vmx } from "../../core/esxi/vmx";
 import { copyNote, isCopyNoteOf } from "../../core/libvirt/copy-notes";
 import { disksOf } from "../../core/libvirt/hardware";
-import { isBarred, rehost, repointDisk, setBarred } from "../../core/libvirt/moved-domain";
+import { isBarred, rehost, replug, repointDisk, setBarred } from "../../core/libvirt/moved-domain";
+import { plugKeysOf } from "../../core/libvirt/nics";
 import { nextStep, relocationsOf, type Standing } from "../../core/moving";
 import { attributeAt, parseXml, select, textAt } from "../../core/xml";
 
@@ -88,6 +89,14 @@ describe("the definition of a domain that moves", () => {
       ],
       ["qemu", "maximum", "q35"],
     );
+  });
+
+  it("plugs a NIC into the new host's network, and keeps its model", () => {
+    const definition = parseXml(`<domain><devices><interface type="network"><mac address="m"/>
+      <source network="default"/><model type="e1000"/></interface></devices></domain>`);
+    replug(definition, [{ mac: "m", attachment: { kind: "bridge", bridge: "br1" } }]);
+    assert.deepEqual(plugKeysOf(definition), ["m bridge br1"]);
+    assert.equal(attributeAt(definition, "devices/interface/model", "type"), "e1000");
   });
 
   it("has a note on its copy that speaks of that folder alone", () => {

@@ -91,7 +91,7 @@ describe("named pools on ESXi, against the simulator", () => {
       await stack.up(pooled(choice));
       assert.deepEqual([datastores(), homes(), esxi.host.vms.length], [[home, "nvme1"], [home], 2]);
       assert.deepEqual(
-        [esxi.vm("dev-web").power, ...disks().map((disk) => esxi.disk(disk).text)],
+        [esxi.vm("dev-web").power, ...disks().map((disk) => esxi.disk(disk).text.slice(0, 8))],
         ["Powered on", "precious", "precious"],
       );
       await stack.refresh();

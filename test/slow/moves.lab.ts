@@ -59,9 +59,10 @@ describe("moves between libvirt servers and their pools", () => {
 
   before(async () => {
     network = await LabNetwork.create();
+    const packages = ["swtpm", "swtpm-tools"];
     [left, right] = await Promise.all([
-      Server.start(network, { name: "left", address: "192.0.2.2", kvm: true }),
-      Server.start(network, { name: "right", address: "192.0.2.3", kvm: true }),
+      Server.start(network, { name: "left", address: "192.0.2.2", kvm: true, packages }),
+      Server.start(network, { name: "right", address: "192.0.2.3", kvm: true, packages }),
     ]);
     [image, empty] = [await blankImage(), await Promise.all([left, right].map(holdings))];
     stack = new DrivenMoves({ left, right }, image);
@@ -157,6 +158,20 @@ describe("moves between libvirt servers and their pools", () => {
       await stack.deploy({ ...moved, ...wish });
       await assertHome(right);
       assert.deepEqual([(await disksOn(left)).length, (await holdings(left)).domains], [2, []]);
+    });
+  });
+
+  describe("firmware", () => {
+    it("takes the UEFI variables and the TPM along, and starts with them", async () => {
+      const machine = { firmware: "uefi", tpm: true, memoryMiB: 128 };
+      await startAfresh({ machine });
+      await left.virsh("destroy", "dev-web");
+      const files = `/var/lib/libvirt/qemu/nvram/dev-web_VARS.fd /var/lib/libvirt/swtpm/${stack.of("web").uuid}/tpm2/*`;
+      const before = await left.run(`sha256sum ${files}`);
+      await stack.deploy({ ...moved, machine: { ...machine, power: "off" } });
+      assert.equal(await right.run(`sha256sum ${files}`), before);
+      await right.virsh("start", "dev-web");
+      assert.deepEqual(await running(), ["", "dev-web"]);
     });
   });
 

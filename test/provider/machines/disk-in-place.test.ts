@@ -43,6 +43,17 @@ for (const [kind, [placement, elsewhere]] of Object.entries(PLACES)) {
       assert.deepEqual(grown, { changed: ["sizeMiB"], replaces: [] });
     });
 
+    if (kind === "kvm") {
+      it("goes into the new host's pool when its machine moves, and back if that is undone", () => {
+        const moved = properties({ ...inputs, host: "other", movedFrom: "rack" });
+        assert.deepEqual(diff(type, olds, moved, context).replaces, []);
+        const arrived = preview(type, moved, olds, context);
+        assert.equal(arrived.values.path, "/pool/d");
+        const back = { ...context, config: { name: "rack" } };
+        assert.deepEqual(diff(type, arrived, properties(inputs), back).replaces, []);
+      });
+    }
+
     it("has no path in a preview until the host has been asked", () => {
       assert.ok(preview(type, properties(inputs), undefined, context).unknown.has("path"));
       assert.equal(preview(type, properties(inputs), olds, context).values.path, "/srv/d");
