@@ -1,10 +1,12 @@
 /** The files that a move makes on a KVM host. Each is noted before it is made, until a VM has it. */
-import { dirname } from "node:path/posix";
+import { basename, dirname } from "node:path/posix";
 import { UserError } from "../../core/errors";
 import { isBlockPath, NO_ROOT_ON_BLOCKS } from "../../core/libvirt/block-pools";
 import { copyNote, notedCopies } from "../../core/libvirt/copy-notes";
 import { volumeOf } from "../../core/libvirt/machine-files";
-import { rootNote } from "../../core/libvirt/root-notes";
+import { rootNote, rootNotesAmong } from "../../core/libvirt/root-notes";
+import type { Storage } from "../../core/libvirt/storage";
+import type { Claim } from "../../core/libvirt/volumes";
 import { script } from "../../core/quoting";
 import { discardUnfinishedCopy } from "../copy";
 import { clear } from "../erasing/gate";
@@ -13,8 +15,9 @@ import { inTheWay } from "../moving/checks";
 import type { Room } from "../moving/mover";
 import type { Context } from "../plugin/context";
 import type { KvmPlan } from "./inspect-domain";
-import { Pool } from "./pool";
+import { claimsAmong, Pool } from "./pool";
 import { surveyStorage } from "./survey-storage";
+import { discardFolder } from "./sweep";
 import { type Group, Virsh } from "./virsh";
 
 /** For a pool that is yet to be made. */
@@ -84,5 +87,32 @@ export async function dropCopies(context: Context, plan: KvmPlan): Promise<void>
   const storage = await surveyStorage(context);
   const copies = unused.map((path) => ({ ...storage.factsOf([path]), label: `a copy of a disk of ${plan.mark.name}` }));
   const home = await Pool.open(context, plan.placement.folder);
-  await new Virsh(context).sequence([volumeDeletions(clear(context, copies)), noteDeletions(home, notes)]);
+  await new Virsh(context).sequence([
+    volumeDeletions(clear(context, copies)),
+    ...(await claimDeletions(context, storage, plan, unused)),
+    noteDeletions(home, notes),
+  ]);
+}
+
+/** The commands that drop the claims on disks which have been erased. */
+export function claimDeletions(
+  context: Context,
+  storage: Storage,
+  plan: KvmPlan,
+  erased: readonly string[],
+): Promise<Group[]> {
+  const { folder } = plan.placement;
+  const discards = erased.flatMap((file) => {
+    const place = discardFolder(dirname(file), folder);
+    const isOnFile = ({ kind, subject }: Claim): boolean => kind === "discard" && subject === basename(file);
+    return claimsAmong(storage.namesIn(place))
+      .filter(isOnFile)
+      .map(({ volume }) => ({ place, volume }));
+  });
+  const notes = rootNotesAmong(storage.namesIn(folder), plan)
+    .filter((note) => erased.some((file) => note.isAt(file) && volumeOf(plan, file)?.generation === note.generation))
+    .map(({ volume }) => ({ place: folder, volume }));
+  return Promise.all(
+    [...discards, ...notes].map(async ({ place, volume }) => noteDeletions(await Pool.open(context, place), [volume])),
+  );
 }

@@ -1,28 +1,25 @@
-import { basename, dirname } from "node:path/posix";
-import type { Candidate } from "../../core/erasing";
+import { dirname } from "node:path/posix";
 import { UserError } from "../../core/errors";
 import { machineCandidates, volumeOf } from "../../core/libvirt/machine-files";
 import { setMark } from "../../core/libvirt/mark";
 import { isBarred, repointDisk, setBarred } from "../../core/libvirt/moved-domain";
 import { strayDevices } from "../../core/libvirt/refit";
-import { rootNotesAmong } from "../../core/libvirt/root-notes";
 import type { Storage } from "../../core/libvirt/storage";
-import { diskFolder, machineVolumes, parseClaim } from "../../core/libvirt/volumes";
+import { diskFolder, machineVolumes } from "../../core/libvirt/volumes";
 import type { OwnerMark } from "../../core/owner-mark";
 import { type Element, formatXml } from "../../core/xml";
 import { copyDisks } from "../copy";
 import { clear } from "../erasing/gate";
-import { noteDeletions, volumeDeletions } from "../erasing/kvm";
+import { volumeDeletions } from "../erasing/kvm";
 import { originalCandidate, withKeeping } from "../moving/originals";
 import { labelOf, type Mover } from "../moving/mover";
 import type { Context } from "../plugin/context";
 import { notesBeforeDetaching } from "./attachments";
-import { checkCopies, dropCopies, noteCopies, notesOfHandover } from "./copies";
+import { checkCopies, claimDeletions, dropCopies, noteCopies, notesOfHandover } from "./copies";
 import { undefineCommand } from "./domains";
 import { driver } from "./driver";
 import { holdingsOf, requireWhole } from "./held-disks";
 import type { KvmPlan, SeenDomain } from "./inspect-domain";
-import { Pool } from "./pool";
 import { surveyStorage } from "./survey-storage";
 import { type Group, INPUT, Virsh } from "./virsh";
 
@@ -72,7 +69,12 @@ export const mover: Mover<KvmPlan, SeenDomain> = {
     await new Virsh(context).sequence([
       await notesBeforeDetaching(context, plan, seen, () => true),
       volumeDeletions(cleared),
-      ...(await claimDeletions(context, storage, plan, cleared)),
+      ...(await claimDeletions(
+        context,
+        storage,
+        plan,
+        cleared.flatMap(({ files }) => files),
+      )),
       { commands: [undefineCommand(seen.uuid)] },
     ]);
   },
@@ -129,7 +131,12 @@ export const mover: Mover<KvmPlan, SeenDomain> = {
     const cleared = clear(context, withKeeping(candidates, keep));
     await new Virsh(context).sequence([
       volumeDeletions(cleared),
-      ...(await claimDeletions(context, storage, plan, cleared)),
+      ...(await claimDeletions(
+        context,
+        storage,
+        plan,
+        cleared.flatMap(({ files }) => files),
+      )),
     ]);
   },
 };
@@ -153,27 +160,4 @@ export async function define(context: Context, definition: Element, groups: read
 function isOurs(plan: KvmPlan, { mark }: SeenDomain, name: string | undefined, path: string): boolean {
   if (name === undefined) return path === mark?.root || volumeOf(plan, path) !== undefined;
   return plan.relocations?.some(({ disk, from }) => disk === name && from === path) === true;
-}
-
-/** The claims that speak of files which have been erased. */
-async function claimDeletions(
-  context: Context,
-  storage: Storage,
-  plan: KvmPlan,
-  erased: readonly Candidate[],
-): Promise<Group[]> {
-  const { folder } = plan.placement;
-  const files = erased.flatMap((candidate) => candidate.files);
-  const discards = files.flatMap((file) =>
-    storage
-      .namesIn(dirname(file))
-      .filter((name) => parseClaim(name)?.kind === "discard" && parseClaim(name)?.subject === basename(file))
-      .map((name) => [dirname(file), name] as const),
-  );
-  const notes = rootNotesAmong(storage.namesIn(folder), plan)
-    .filter((note) => files.some((file) => note.isAt(file) && volumeOf(plan, file)?.generation === note.generation))
-    .map(({ volume }) => [folder, volume] as const);
-  return Promise.all(
-    [...discards, ...notes].map(async ([place, name]) => noteDeletions(await Pool.open(context, place), [name])),
-  );
 }
