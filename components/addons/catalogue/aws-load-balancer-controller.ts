@@ -1,5 +1,5 @@
 import { loadBalancerControllerPermissions } from "../../../core/eks/permissions/load-balancer-controller";
-import { accountOf, EKS_CHARTS, needsAws, serviceAccountFor } from "../aws";
+import { accountOf, EKS_CHARTS, needsAws, portIn, serviceAccountFor } from "../aws";
 import { defineAddon } from "../entry";
 
 const NAME = "aws-load-balancer-controller";
@@ -22,6 +22,7 @@ export const awsLoadBalancerController = defineAddon({
         serviceAccount: NAME,
         statements: loadBalancerControllerPermissions(accountOf(context), fact("awsName")),
       },
+      ports: (values) => ({ webhooks: [portIn(values, "webhookBindPort", 9443)] }),
       values: {
         // Pods cannot reach instance metadata, where it would otherwise look for these.
         clusterName: fact("awsName"),
