@@ -5,7 +5,7 @@ import { keptTags, type NodeSource, type RunningGroup } from "../../core/eks/nod
 import { type BootSettings, renderUserData } from "../../core/eks/nodes/user-data";
 import { mapValues, own } from "../../core/objects";
 import { type InputsOf, isPlain, whenKnown } from "../resource";
-import type { EksNodeGroupArgs } from "./node-group";
+import type { EksNodeGroupArgs } from "./node-group-args";
 import type { Tags } from "./types";
 
 type ImageInputs = NodeImage<pulumi.Input<string>>;

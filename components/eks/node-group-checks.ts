@@ -3,7 +3,7 @@ import { checkOptionValues, checkPrefixSupport } from "../../core/eks/rules/node
 import type { NodeGroupSpec } from "../../core/eks/types";
 import { placeholderFor } from "../../core/kubernetes/placeholders";
 import { isPlain } from "../resource";
-import type { EksNodeGroupArgs } from "./node-group";
+import type { EksNodeGroupArgs } from "./node-group-args";
 import { enforceOn } from "./outputs";
 
 /** Throws every mistake in a node group's arguments. */

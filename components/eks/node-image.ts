@@ -11,7 +11,7 @@ import {
 } from "../../core/eks/nodes/images";
 import { driversFor, type NodeSource, type RunningGroup } from "../../core/eks/nodes/running";
 import { type InputsOf, whenKnown } from "../resource";
-import type { EksNodeGroupArgs } from "./node-group";
+import type { EksNodeGroupArgs } from "./node-group-args";
 import type { Tags } from "./types";
 
 export interface NodeImageInputs {
