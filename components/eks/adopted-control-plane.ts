@@ -7,8 +7,8 @@ import { goalTag } from "../../core/eks/upgrade/addons";
 import { own, sameValue } from "../../core/objects";
 import { whenKnown } from "../resource";
 import { ADOPTED_TYPES, type Adoption, OWNER_TAG } from "./adoption";
+import type { EksControlPlaneArgs } from "./control-plane-args";
 import { listOf } from "./outputs";
-import type { Survey } from "./survey";
 import type { Tags } from "./types";
 
 /** What the provider would reset or replace if it were left out, and the stack has no key for. */
@@ -32,14 +32,7 @@ const KEPT = [
 /** What is read of an `EksControlPlane`. */
 interface ControlPlane extends pulumi.Resource {
   readonly name: string;
-  readonly args: {
-    readonly survey: Survey;
-    readonly version: pulumi.Input<string>;
-    readonly endpoint: { readonly publicCidrs: readonly pulumi.Input<string>[] };
-    readonly logs: { readonly types: pulumi.Input<readonly string[]> };
-    readonly protect?: boolean;
-    readonly tags?: Tags;
-  };
+  readonly args: EksControlPlaneArgs;
 }
 
 interface Imported {
