@@ -111,7 +111,8 @@ export async function serveAwsPlugin(terraform: TerraformAws, socket: string) {
         .then(method)
         .then(
           (answer) => done(null, answer),
-          (error) => done({ code: grpc.status.UNKNOWN, details: error.message }),
+          // The text travels in a header, which HTTP/2 drops if it ends with a space.
+          (error) => done({ code: grpc.status.UNKNOWN, details: error.message.trim() }),
         ),
   ]);
   const server = new grpc.Server();
