@@ -19,10 +19,13 @@ export const MACHINE_TYPES: Readonly<Record<HypervisorKind, Readonly<Record<Part
 export function formerTypeOf(
   part: Part,
   kind: HypervisorKind,
-  { movedFrom }: Pick<MachineArgs, "movedFrom">,
+  { movedFrom, renamedFrom }: Pick<MachineArgs, "movedFrom" | "renamedFrom">,
 ): Pick<pulumi.ResourceOptions, "aliases"> {
   const former = movedFrom ? kindOf(movedFrom) : kind;
-  return former === kind ? {} : { aliases: [{ type: MACHINE_TYPES[former][part] }] };
+  if (former === kind) return {};
+  const type = MACHINE_TYPES[former][part];
+  // The component's children follow its name by themselves.
+  return { aliases: [{ type }, ...(renamedFrom && part === "component" ? [{ type, name: renamedFrom }] : [])] };
 }
 
 export function moveInputsOf({

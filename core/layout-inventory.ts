@@ -24,7 +24,10 @@ export function inventoryOf(layout: Layout): InventoryInputs {
     return [name, { renamedFrom, controllers: names(controllers), workers: names(workers), fixed }];
   });
   const inMaintenance = layout.hosts.filter(isInMaintenance).map(({ name }) => name);
-  const moves = vmsAmong(present).flatMap(({ name, movedFrom }) => (movedFrom ? [[name, movedFrom] as const] : []));
+  const moves = vmsAmong(present).flatMap(({ name, movedFrom }) => {
+    const former = movedFrom && layout.hosts.find((host) => host.name === movedFrom.host);
+    return movedFrom ? [[name, { ...movedFrom, hostRenamedFrom: former?.renamedFrom }] as const] : [];
+  });
   return {
     machines: Object.fromEntries(present.map((machine) => [machine.name, entryOf(machine)])),
     clusters: Object.fromEntries(clusters),

@@ -1,6 +1,6 @@
 import { UserError } from "../core/errors";
 import { inventoryRefusals } from "../core/inventory";
-import { unannouncedMoves } from "../core/inventory-moves";
+import { judgeNewHosts } from "../core/inventory-moves";
 import type { InventoryInputs } from "../core/resources/inventory";
 import type { ResourceType } from "./plugin/resource";
 
@@ -9,7 +9,7 @@ export const inventory: ResourceType<InventoryInputs, Record<never, never>> = {
   outputs: {},
   diff({ olds, news }, context) {
     const after = { ...olds, restoring: undefined, maintenance: undefined, moves: undefined, ...news };
-    const moves = unannouncedMoves(olds, after);
+    const moves = judgeNewHosts(olds, after);
     const refusals = [...inventoryRefusals(olds, after), ...moves.refusals];
     if (refusals.length > 0) throw new UserError(["This change is refused:", ...refusals].join("\n  "));
     for (const warning of moves.warnings) context.warn(warning);

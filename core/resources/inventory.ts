@@ -21,6 +21,12 @@ export interface InventoryMachine {
   readonly address?: string;
 }
 
+export interface InventoryMove {
+  readonly host: string;
+  readonly hostRenamedFrom?: string;
+  readonly kind: HypervisorKind;
+}
+
 export interface InventoryCluster {
   readonly renamedFrom?: string;
   readonly controllers: readonly string[];
@@ -37,7 +43,7 @@ export interface InventoryInputs {
   /** The hosts that are in maintenance, if there are any. */
   readonly maintenance?: readonly string[];
   /** By machine: its `movedFrom`. It is never a change by itself. */
-  readonly moves?: Readonly<Record<string, { readonly host: string; readonly kind: HypervisorKind }>>;
+  readonly moves?: Readonly<Record<string, InventoryMove>>;
   /** A cluster that is being restored from a backup, and so may lose every controller. */
   readonly restoring?: string;
 }

@@ -13,6 +13,8 @@ import { asOriginals } from "./originals";
 
 const copy = lazy<typeof import("../copy")>(__filename, "../copy");
 
+type Progress = "no VM" | "under way" | "ended";
+
 /**
  * Lets a data disk change its host or pool. Its update only says where it is to lie. Its machine, which comes next and
  * can stop the guest, makes the copy, and refuses to go on without one.
@@ -41,14 +43,12 @@ export function withMoves<Placement>(
     return { path: place?.path, device: place?.device, origin: left };
   }
 
-  async function hasVm({ deploymentId, machine }: State, context: Context): Promise<boolean> {
+  /** What this host has of the machine of a disk that has changed its host. With no VM, the disk has yet to be copied. */
+  async function progressOf({ origin, deploymentId, machine }: State, context: Context): Promise<Progress> {
+    if (!origin) return "ended";
     const vms = await driverFor(driver.kind).marked(context);
-    return vms.some(({ mark }) => mark.deployment === deploymentId && mark.name === machine);
-  }
-
-  /** Whether the disk has yet to be copied, since its machine's VM has yet to come. */
-  async function isAwaited(olds: State, context: Context): Promise<boolean> {
-    return olds.origin !== undefined && !(await hasVm(olds, context));
+    const vm = vms.find(({ mark }) => mark.deployment === deploymentId && mark.name === machine);
+    return !vm ? "no VM" : vm.mark.move ? "under way" : "ended";
   }
 
   return {
@@ -80,15 +80,20 @@ export function withMoves<Placement>(
     },
 
     async read(olds, context) {
-      return (await isAwaited(olds, context)) ? {} : usual.read(olds, context);
+      const progress = await progressOf(olds, context);
+      const seen = progress === "no VM" ? {} : await usual.read(olds, context);
+      return seen !== "absent" && olds.origin && progress === "ended" ? { ...seen, origin: undefined } : seen;
     },
 
     async update(inputs, olds, attempt) {
       const kind = kindOfMove(olds, { news: inputs, unknown: new Set() }, attempt);
-      if (!kind && !(await isAwaited(olds, attempt))) return usual.update(inputs, olds, attempt);
+      const progress = await progressOf(olds, attempt);
+      if (!kind && progress !== "no VM") {
+        return usual.update(inputs, progress === "ended" ? { ...olds, origin: undefined } : olds, attempt);
+      }
       const disk = kind ? (destination(olds, inputs, attempt) as DiskOutputs) : olds;
       // One that came with an adopted VM lies in no place of ours, and has no mark or claim.
-      if (kind === "host" && olds.origin?.device === "" && returns(olds, attempt) && (await hasVm(olds, attempt))) {
+      if (kind === "host" && olds.origin?.device === "" && returns(olds, attempt) && progress !== "no VM") {
         return { path: olds.origin.path, device: "" };
       }
       const isBackOut = kind === "host" && (inputs.movedFrom === undefined || driver.kind === "esxi");

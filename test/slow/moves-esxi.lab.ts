@@ -7,7 +7,8 @@ import { SimulatedEsxi } from "../support/esxi";
 
 describe("a machine that moves from the ESXi simulator to libvirt, through the real engine", () => {
   let network: LabNetwork, rack: Server, esxi: SimulatedEsxi, project: LabProject, mac: string;
-  const edit = (fields: object) => project.edit((config) => Object.assign(config["keelson:machines"].web, fields));
+  const edit = (fields: object) =>
+    project.edit((config) => Object.assign(Object.values<object>(config["keelson:machines"])[0]!, fields));
   const moved = { host: "rack", movedFrom: "esx", image: "blank" };
   const assertNoChange = async () => assert.deepEqual(stepsOf(succeeded(await project.preview())), []);
 
@@ -60,8 +61,11 @@ describe("a machine that moves from the ESXi simulator to libvirt, through the r
     assert.doesNotMatch(await rack.run("ls /var/lib/libvirt/images/keelson || true"), /-web\./);
   });
 
-  it("moves with its MAC and the bytes of both disks, and then previews no change", async () => {
+  it("moves with its MAC and the bytes of both disks, even under a new name, and then previews no change", async () => {
     edit(moved);
+    project.edit(
+      (config) => (config["keelson:machines"] = { site: { ...config["keelson:machines"].web, renamedFrom: "web" } }),
+    );
     const update = succeeded(await project.up("--skip-preview=false"));
     assert.match(update.output, /it moves from esx to rack: \d+ MiB to copy/);
     assert.match(await rack.virsh("domiflist", "lab-web"), new RegExp(mac));

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { killedMoves } from "../../../cli/engine/killed-moves";
-import { unannouncedMoves } from "../../../core/inventory-moves";
+import { judgeNewHosts } from "../../../core/inventory-moves";
 import * as lifecycle from "../../../provider/plugin/lifecycle";
 import { resourceType } from "../../../provider/registry";
 
@@ -110,11 +110,17 @@ describe("a move that the stack file takes back", () => {
   const during = (kind: string) => inventory("right", { moves: { web: { host: "left", kind } } });
 
   it("needs movedFrom on the way back to ESXi, where the engine would otherwise make a new machine", () => {
-    assert.match(unannouncedMoves(during("esxi"), inventory("left")).refusals.join(), /set movedFrom: right/);
+    assert.match(judgeNewHosts(during("esxi"), inventory("left")).refusals.join(), /set movedFrom: right/);
     for (const after of [inventory("left", {}, 2), inventory("left", { moves: { web: { host: "right" } } })]) {
-      assert.deepEqual(unannouncedMoves(during("esxi"), after), { refusals: [], warnings: [] });
+      assert.deepEqual(judgeNewHosts(during("esxi"), after), { refusals: [], warnings: [] });
     }
-    assert.deepEqual(unannouncedMoves(during("kvm"), inventory("left")).refusals, []);
+    assert.deepEqual(judgeNewHosts(during("kvm"), inventory("left")).refusals, []);
+  });
+
+  it("is no excuse for a movedFrom that names a host which the machine is not on", () => {
+    const after = (move: object) => inventory("right", { moves: { web: move } });
+    assert.match(judgeNewHosts(inventory("esx"), after({ host: "left" })).refusals.join(), /is on esx, not on left/);
+    assert.deepEqual(judgeNewHosts(inventory("esx"), after({ host: "old", hostRenamedFrom: "esx" })).refusals, []);
   });
 
   it("has its machine refreshed if the run was killed, and not one that goes on", () => {
