@@ -19,6 +19,9 @@ export interface BootReport {
 
 export const NO_REPORT: BootReport = { errors: [], warnings: [], ran: false };
 
+/** The transient unit in which a guest applies new network settings. systemd removes its file when it ends. */
+export const NETWORK_CHANGE_UNIT = "keelson-network-change.service";
+
 /**
  * Reads what `cloud-init status --wait` reads, without the seconds that Python takes to start on a slow guest. sshd
  * starts after cloud-init, so a guest with no status by now runs none. A `power_state` restart comes from a child process
@@ -39,6 +42,7 @@ restarting() {
   [ -n "$state" ] || state=$(sudo -n systemctl is-system-running 2>/dev/null)
   [ "$state" = stopping ] || { [ -z "$state" ] && [ -e /run/nologin ]; }
 }
+[ ! -e /run/systemd/transient/${NETWORK_CHANGE_UNIT} ] || { echo "the guest is still changing its network" >&2; exit 1; }
 tries=0
 while running; do
   tries=$((tries + 1))
@@ -55,7 +59,7 @@ const ENDED_BY_RESTART = /^sys\.exit\(|received SIGTERM|^failed stage modules-fi
 /** Keelson's own boot command gives these NICs their names afterwards. */
 const RENAMED_LATER = /^(Unable to rename interfaces|Failed to rename devices)/;
 
-/** Fails while cloud-init is at work, or the guest is to restart within `timeoutSeconds`. */
+/** Fails while cloud-init or a change of the network is at work, or the guest is to restart within `timeoutSeconds`. */
 export async function awaitCloudInit(shell: Shell, boot: BootKind, timeoutSeconds: number): Promise<BootReport> {
   const answer = await shell.output(
     script(AWAIT_CLOUD_INIT, boot, FIRST_STATUS_PATH, String(Math.ceil(timeoutSeconds))),

@@ -7,6 +7,7 @@ import { script } from "../../core/quoting";
 import type { GuestSettings, MachineInputs } from "../../core/resources/machine";
 import type { Context } from "../plugin/context";
 import { asRoot, type Shell } from "../ssh/shell";
+import { NETWORK_CHANGE_UNIT } from "./boot-report";
 import type { VmPlan } from "./driver";
 import { fixedAddress } from "./plan";
 
@@ -43,15 +44,14 @@ while [ $# -gt 0 ]; do printf %s "$2" >"$1"; shift 2; done
 sync`;
 /* eslint-enable no-restricted-syntax */
 
-/** Detached, because a new address ends the connection that asked for it. */
+/** Detached, because a new address ends the connection that asked for it. The next login waits for it to end. */
 const APPLY_NETPLAN = [
   "systemd-run",
   "--quiet",
   "--collect",
-  "--on-active=1",
-  "--timer-property=AccuracySec=100ms",
-  "netplan",
-  "apply",
+  `--unit=${NETWORK_CHANGE_UNIT}`,
+  "--property=RuntimeMaxSec=300",
+  ...script("sleep 1; netplan apply"),
 ];
 
 const GROW_ROOT = `set -eu
