@@ -71,12 +71,22 @@ export async function surveyAdoption(
 }
 
 function wantedOf(spec: ClusterSpec): WantedCluster {
-  const { version, vpc, endpoint, serviceCidr, ipFamily, kmsKeyArn, logs, protect, autoMode, networkPolicy } = spec;
-  const { tags, nodeGroups, coreAddons, overrides = [] } = spec;
+  const { overrides = [] } = spec;
   const accessKeys = Object.entries(grantsOf(spec)).flatMap(([key, grants]) => (grants.length > 0 ? [key] : []));
   return {
-    ...{ version, vpc: { id: vpc.id }, endpoint, serviceCidr, ipFamily, kmsKeyArn, logs, protect, autoMode },
-    ...{ networkPolicy, tags, nodeGroups, coreAddons },
+    version: spec.version,
+    endpoint: spec.endpoint,
+    serviceCidr: spec.serviceCidr,
+    ipFamily: spec.ipFamily,
+    kmsKeyArn: spec.kmsKeyArn,
+    logs: spec.logs,
+    protect: spec.protect,
+    autoMode: spec.autoMode,
+    networkPolicy: spec.networkPolicy,
+    tags: spec.tags,
+    nodeGroups: spec.nodeGroups,
+    coreAddons: spec.coreAddons,
+    vpc: { id: spec.vpc.id },
     addsStorageClass: spec.defaultStorageClass && spec.manageKubernetes,
     accessKeys: [...accessKeys, ...(spec.sso ? ["sso"] : [])],
     overriddenTypes: Object.values(ADOPTED_TYPES).filter((type) =>
