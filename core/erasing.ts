@@ -70,6 +70,8 @@ export interface Candidate {
   readonly bytes?: number;
   /** Holds nothing of the user's, such as a seed or a base image, so a plan leaves it out. */
   readonly replaceable?: boolean;
+  /** Its machine has moved on to another copy of it. */
+  readonly superseded?: boolean;
   /** Nothing was ever written to it. */
   readonly blank?: boolean;
   /** Why it is not known to be this deployment's to erase. */

@@ -19,7 +19,8 @@ export function clear<Kind extends Candidate>(context: Context, candidates: read
     if (verdict.fate === "erase") return true;
     const { files, label, replaceable, dataDisk } = candidate;
     const kept = `kept ${files.join(" and ")} (${label}): ${verdict.reason}.`;
-    if (dataDisk) context.info(`${kept} To use it again, give a data disk its name as \`adopt\`.`);
+    if (candidate.superseded) context.warn(`${kept} Delete it when you no longer need it.`);
+    else if (dataDisk) context.info(`${kept} To use it again, give a data disk its name as \`adopt\`.`);
     else if (!replaceable) context.warn(kept);
     return false;
   });

@@ -57,7 +57,7 @@ export async function checkCopies(
 
 export function inTheWay(path: string): UserError {
   return new UserError(
-    `${path} exists already, and was left as it is. If an earlier move kept it and you no longer need it, delete it. ` +
-      "Otherwise move it away.",
+    `${path} exists already, and was left as it is. If it is the disk itself, on storage that two hosts share, ` +
+      "choose another pool. If it is what an earlier move kept, delete it or move it away.",
   );
 }

@@ -15,7 +15,7 @@ export function withKeeping(candidates: readonly Candidate[], keep: Keeping): Ca
     .map((candidate) => {
       if (candidate.machine === undefined) return candidate;
       const doubt = candidate.doubt ?? (candidate.dataDisk ? keep.data : keep.root);
-      return { ...candidate, doubt, label: `${candidate.label}, left behind by a move` };
+      return { ...candidate, doubt, superseded: true, label: `${candidate.label}, left behind by a move` };
     });
 }
 

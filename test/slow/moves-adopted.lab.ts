@@ -37,7 +37,7 @@ describe("an adopted VM that moves between libvirt servers", () => {
 
     project.edit((config) => Object.assign(config["keelson:machines"].nas, { host: "right", movedFrom: "left" }));
     const { output } = succeeded(await project.up("--skip-preview=false"));
-    assert.match(output, /kept \/srv\/vms\/nas.img .*nas is protected/);
+    assert.match(output, /kept \/srv\/vms\/nas.img .*left behind by a move/);
     const xml = await right.virsh("dumpxml", "nas");
     assert.match(xml, /pc-i440fx[^]*'sda' bus='sata'[^]*'sdb' bus='sata'[^]*52:54:00:12:34:56[^]*e1000[^]*i6300esb/);
     const paths = (await right.virsh("domblklist", "nas")).match(/\/\S+/g)!;
