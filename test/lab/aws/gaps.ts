@@ -1,6 +1,7 @@
 /** What AWS does or refuses, and the emulators do not. Each call goes through these in order. */
 import { controlPlaneGaps } from "./control-plane-gaps";
 import type { Answer, Message } from "./emulators";
+import { iamGaps } from "./iam-gaps";
 import type { LabAws } from "./index";
 import { nodeGaps } from "./node-gaps";
 import { leftoverGaps } from "./leftover-gaps";
@@ -12,6 +13,7 @@ export type Gap = (service: string, message: Message, next: (message: Message) =
 export const GAPS: ((aws: LabAws) => Gap)[] = [
   // One on each line.
   controlPlaneGaps,
+  iamGaps,
   leftoverGaps,
   upgradeGaps,
   nodeGaps,
