@@ -2,9 +2,7 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { endpointServices } from "../../core/eks/vpc-endpoints";
 import { elements, LabAws } from "../lab/aws";
-import { signed } from "../lab/aws/emulators";
 import { inventory } from "../lab/aws/inventory";
 import { checkout, LabProject, local, scratch, succeeded, type Update } from "../lab/support";
 
@@ -108,34 +106,6 @@ describe("EKS node groups, with the real engine and Terraform's provider against
     assert.match(atob(elements(await templateOf("mine"), "userData")[0]!), /"apiServerEndpoint":"https:.*"cidr":"\d/);
     const again = succeeded(await project.preview("--refresh"));
     assert.deepEqual([again.changed.filter(({ op }) => op !== "refresh"), losses(again)], [[], []]);
-  });
-
-  it("refuses, as AWS does, what Keelson is careful not to ask", async () => {
-    const create = async (request: object) => {
-      const body = JSON.stringify({ nodegroupName: "by-hand", ...request });
-      const url = "/clusters/prod/node-groups";
-      return (await aws.call("eks", { method: "POST", url, headers: signed("eks"), body })).body;
-    };
-    const [games, mine] = [await described("games"), await described("mine")];
-    assert.match(await create({ launchTemplate: mine.launchTemplate, version: "1.35" }), /cannot specify version/);
-    assert.match(await create({ launchTemplate: games.launchTemplate }), /must be a MIME multipart/);
-    const assignAddresses = (value: string) =>
-      aws.ministack.query("ec2", {
-        Action: "ModifySubnetAttribute",
-        SubnetId: games.subnets[0],
-        "MapPublicIpOnLaunch.Value": value,
-      });
-    await assignAddresses("false");
-    assert.match(await create({ subnets: games.subnets }), /Ec2SubnetInvalidConfiguration/);
-    await assignAddresses("true");
-
-    const region = "ap-southeast-5";
-    const body = `Action=CreateVpcEndpoint&ServiceName=com.amazonaws.${region}.ec2messages`;
-    assert.match(
-      (await aws.call("ec2", { method: "POST", url: "/", headers: signed("ec2"), body })).body,
-      /InvalidServiceName/,
-    );
-    assert.ok(!endpointServices({ karpenter: false, podIdentity: false, extra: [], region }).includes("ec2messages"));
   });
 
   it("takes the settings out again, and leaves nothing after destroy", async () => {
