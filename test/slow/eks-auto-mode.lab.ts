@@ -54,11 +54,12 @@ describe("a cluster in Auto Mode, in a VPC that exists", () => {
     assert.deepEqual(stepsOf(succeeded(await project.preview("--refresh"))), []);
   });
 
-  it("keeps the control plane's zones when a subnet comes in another, and changes pools, access and add-ons in place", async () => {
+  it("keeps the control plane's zones when a subnet comes in another, and changes pools, tags, access and add-ons in place", async () => {
     edit((cluster) => {
       cluster.vpc.privateSubnets = subnets;
       cluster.autoMode = { nodePools: ["general-purpose"] };
       cluster.access = [{ principal: ONCALL, groups: ["audit"], policy: "AmazonEKSAdminPolicy", namespaces: ["shop"] }];
+      cluster.tags = { team: "shop" };
       cluster.coreAddons = { "aws-efs-csi-driver": {} };
       cluster.overrides = [{ type: "aws:cloudwatch/logGroup:LogGroup", set: { retentionInDays: 7 } }];
     });

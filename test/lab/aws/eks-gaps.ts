@@ -31,7 +31,7 @@ export class EksGaps {
   async answer(message: Message): Promise<Answer> {
     const { pathname: path, searchParams } = new URL(message.url, "http://eks");
     const body = message.body ? JSON.parse(message.body) : {};
-    const route = `${message.method} ${path.replace(/(clusters|node-groups|addons|updates)\/(?!supported)[^/]+/g, "$1/*")}`;
+    const route = `${message.method} ${path.replace(/(clusters|node-groups|addons|access-entries|updates)\/(?!supported)[^/]+/g, "$1/*")}`;
     const owner = path.replace(/\/(update-config|update-version|updates)$/, "");
     if (path.includes("/fargate-profiles")) return this.moto.send(message);
     if (route.endsWith("/updates/*")) return updated();
@@ -50,6 +50,7 @@ export class EksGaps {
         });
         return this.ministack.send(message);
       case "GET /clusters/*":
+      case "GET /clusters/*/access-entries/*":
       case "GET /clusters/*/addons/*":
       case "GET /clusters/*/node-groups/*":
         return this.describe(message, path);
