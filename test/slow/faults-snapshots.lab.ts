@@ -24,7 +24,7 @@ for file in ${POOL}/*.root-1.qcow2 ${POOL}/*.data-data.qcow2; do
     qemu-img convert -U -l snapshot.name=$tag -O raw $file /tmp/held.raw; echo "HELD $tag $(byte -f raw /tmp/held.raw)"
   done
 done
-virsh -q 'list --all --name; pool-list --all --name; domstate dev-web; dumpxml --inactive dev-web' | grep -v keelson-snapshots | grep '[^ ]'; ls ${POOL}`;
+virsh -q 'list --all --name; pool-list --all --name; domstate dev-web; dumpxml --inactive dev-web' | grep -v keelson-snapshots | grep '[^ ]' | sort; ls ${POOL}`;
 
 describe("snapshots on KVM when any run of virsh fails, loses its answer, or is the command's last", () => {
   let network: LabNetwork, rack: Server, image: string, empty: unknown;

@@ -11,6 +11,8 @@ export interface Editing {
   /** One of its data disks, if it has any. */
   disk: string | undefined;
   fresh: string;
+  /** A named pool, or none. */
+  pool: string | undefined;
 }
 
 const newDisk = (dice: Dice) => ({ sizeMiB: 16, retain: dice.below(3) === 0 });
@@ -24,7 +26,10 @@ export const EDITS: Record<string, (editing: Editing) => unknown> = {
   "toggle protect": ({ file, name }) => (file[name]!.protect = !file[name]!.protect),
   "remove the machine": ({ file, name }) => delete file[name],
   "add a machine": ({ file, dice }) => (file[dice.pick(["web", "db"])!] ??= machineEntry({ a: newDisk(dice) })),
-  "add a disk": ({ file, name, dice }) => (file[name]!.dataDisks[dice.pick(["a", "b"])!] ??= newDisk(dice)),
+  "add a disk": ({ file, name, dice, pool }) =>
+    (file[name]!.dataDisks[dice.pick(["a", "b"])!] ??= { ...newDisk(dice), pool }),
+  "change the machine's pool": ({ file, name, pool }) => (file[name]!.pool = pool),
+  "change a disk's pool": ({ file, name, disk, pool }) => disk && (file[name]!.dataDisks[disk]!.pool = pool),
   "remove a disk": ({ file, name, disk }) => disk && delete file[name]!.dataDisks[disk],
   "grow a disk": ({ file, name, disk }) => disk && (file[name]!.dataDisks[disk]!.sizeMiB += 16),
   "toggle retain": ({ file, name, disk }) =>

@@ -2,10 +2,11 @@ import * as fs from "node:fs";
 import { posix } from "node:path";
 import type { SimulatedEsxi } from "../../support/esxi";
 import type { DrivenStack } from "../../support/esxi/driven";
+import type { Program } from "../../support/driven";
 import { bench, program } from "../../support/esxi/programs";
 import { nicsOf, settings, vmxLines } from "../../support/esxi/state";
 import { describeDisk, extentOf, head, removeDisk } from "../../support/esxi/vmkfstools";
-import { machinesOf, type StackFile, type Target, type Token, type View, type World } from "./world";
+import { machinesOf, poolsIn, type StackFile, type Target, type Token, type View, type World } from "./world";
 
 const TOKENS_AT = 1024;
 const KEY = { publicKey: "ssh-ed25519 AAAA", privateKey: "key" };
@@ -13,6 +14,7 @@ const KEY = { publicKey: "ssh-ed25519 AAAA", privateKey: "key" };
 /** The simulator. Disks are written and read as plain files, through their descriptors. */
 export class EsxiWorld implements World {
   readonly types = { module: "esxi", machine: "VirtualMachine", disk: "DataDisk" };
+  readonly pools = ["second"];
   esxi!: SimulatedEsxi;
   private stack!: DrivenStack;
 
@@ -51,7 +53,17 @@ export class EsxiWorld implements World {
       const { deploymentId, host, placement } = web![1](of) as any;
       return { deploymentId, host, placement };
     };
-    return { server: server!, ...machinesOf(file, this.types, { machine: web![1], disk }) };
+    const placed = (of: any, name: string | undefined, others: string[]) => ({
+      storage: name && { name, source: { name } },
+      placement: {
+        datastore: of(name ? `pool ${name}` : "server").datastore,
+        named: name && true,
+        dataPools: others.length > 0 ? others.map((other) => of(`pool ${other}`).datastore) : undefined,
+      },
+    });
+    const named = poolsIn(file).map((name) => [`pool ${name}`, ["Datastore", () => ({ datastoreName: name })]]);
+    const machines = machinesOf(file, this.types, { machine: web![1], disk, placed });
+    return { server: server!, ...Object.fromEntries(named), ...machines } as Program;
   }
 
   private parentOf(disk: string) {
@@ -81,7 +93,10 @@ export class EsxiWorld implements World {
         .map((name) => `/vmfs/volumes/${uuid}/${name}`),
     );
     const files = all
-      .filter((path) => /(?<!-flat|-sesparse)\.vmdk$/.test(path) && this.chainOf(path))
+      .filter(
+        (path) =>
+          /(?<!-flat|-sesparse)\.vmdk$/.test(path) && !path.includes("-keelson-snapshot-") && this.chainOf(path),
+      )
       .map((path): [string, Token[]] => [path, this.chainOf(path)!.flatMap((disk) => this.tokensOf(disk))]);
     const wwnOf = (disk: string) =>
       /^ddb.uuid = "(.*)"/m.exec(this.host.read(this.chainOf(disk)?.at(-1) ?? "/etc/profile"))?.[1];
@@ -144,6 +159,9 @@ export class EsxiWorld implements World {
     const extent = path.replace(/\.vmdk$/, parent ? "-sesparse.vmdk" : "-flat.vmdk");
     this.put(extent, "");
     fs.truncateSync(this.at(extent), parent ? fs.statSync(this.at(extentOf(this.host, parent))).size : 2 ** 27);
+    // In the simulator, a delta starts as a copy of its parent.
+    if (parent)
+      fs.writeFileSync(this.at(extent), head(this.host, extentOf(this.host, parent), 2 * TOKENS_AT), { flag: "r+" });
     describeDisk(this.host, path, parent);
     return path;
   }

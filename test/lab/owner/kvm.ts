@@ -4,9 +4,13 @@ import type { Program } from "../../support/driven";
 import { scratch, type Server } from "../support";
 import { bootSector, POOL } from "../support/kvm";
 import { DrivenKvm, kvmProgram } from "../support/kvm-driven";
-import { machinesOf, type StackFile, type Target, type Token, type View, type World } from "./world";
+import { machinesOf, poolsIn, type StackFile, type Target, type Token, type View, type World } from "./world";
 
 const [OTHER_POOL, NO_POOL] = ["/srv/pool", "/srv/plain"];
+const SOURCES: Record<string, { path?: string; name?: string }> = {
+  fast: { path: "/srv/fast" },
+  other: { name: "other" },
+};
 const TOKENS_AT = 2 ** 20;
 
 const EMPTY = `umount ${POOL} 2>/dev/null
@@ -16,6 +20,7 @@ virsh -q </tmp/empty >/dev/null 2>&1; rm -rf ${POOL} /srv/*; mkdir -p ${OTHER_PO
 virsh -q 'pool-define-as other dir --target ${OTHER_POOL}; pool-start other'`;
 
 const LOOK = `for file in $(find ${POOL} /srv -name '*.qcow2' 2>/dev/null); do
+  [ ! -L $file ] || echo "LINK $file $(readlink -f $file)"
   echo "FILE $file"; qemu-io -r -U -c 'read -v ${TOKENS_AT} 256' $file 2>&1 | cut -c1-58
 done; echo DOMAINS; ls /run/libvirt/qemu /var/lib/libvirt/qemu/save; cat /etc/libvirt/qemu/*.xml 2>/dev/null || true`;
 
@@ -25,6 +30,7 @@ const diskXml = (file: string, target: string, more = "") =>
 /** Real libvirt. Disks are written and read with qemu-io, and definitions are read from libvirt's own files. */
 export class KvmWorld implements World {
   readonly types = { module: "kvm", machine: "Domain", disk: "DataDisk" };
+  readonly pools = Object.keys(SOURCES);
   private constructor(
     private readonly rack: Server,
     private readonly single: Program,
@@ -64,7 +70,27 @@ export class KvmWorld implements World {
       const { deploymentId, host, placement, pool: claim } = machine(of);
       return { deploymentId, host, placement, pool: claim };
     };
-    return { pool: pool!, image: image!, ...machinesOf(file, this.types, { machine, disk }) };
+    const found = (of: any, name: string) => {
+      const { folder, claim } = of(`pool ${name}`);
+      return { folder, claim, libvirtPool: SOURCES[name]!.name };
+    };
+    const placed = (of: any, name: string | undefined, others: string[]) => ({
+      storage: name && { name, source: SOURCES[name] },
+      placement: {
+        ...machine(of).placement,
+        pool: name && found(of, name),
+        dataPools: others.length > 0 ? others.map((other) => found(of, other)) : undefined,
+      },
+    });
+    const named = poolsIn(file).map((name) => {
+      const inputs = (of: any) => {
+        const { deploymentId, host, folder, claim } = of("pool");
+        return { deploymentId, host, name, source: SOURCES[name], pool: { folder, claim } };
+      };
+      return [`pool ${name}`, ["NamedPool", inputs]];
+    });
+    const machines = machinesOf(file, this.types, { machine, disk, placed });
+    return { pool: pool!, image: image!, ...Object.fromEntries(named), ...machines } as Program;
   }
 
   isInSight = (file: string) => !file.startsWith(NO_POOL);
@@ -86,7 +112,8 @@ export class KvmWorld implements World {
         .map((disk) => ({ file: /<source file='(.*?)'/.exec(disk)![1]!, id: /<serial>(.*)</.exec(disk)?.[1] ?? "" }))
         .filter(({ file }) => file.endsWith(".qcow2")),
     }));
-    return { files: new Map(files), vms };
+    const links = [...dumps.matchAll(/^LINK (\S+) (\S+)$/gm)].map(([, link, to]) => [link!, to!] as const);
+    return { files: new Map(files), links: new Map(links), vms };
   }
 
   async write(writes: [string, Token][]) {

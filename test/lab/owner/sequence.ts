@@ -6,6 +6,7 @@ import { forecast } from "../../../provider/erasing/forecast";
 import type { Driven, Program } from "../../support/driven";
 import { checkout } from "../support";
 import { EDITS, FILE_WAYS_ON } from "./edits";
+import { SnapshotModel } from "./snapshots";
 import { Dice, machineEntry, type SeenDisk, type StackFile, type Token, type View, type World } from "./world";
 
 type Command = "up" | "up --refresh" | "down" | "down with no stack file";
@@ -30,6 +31,7 @@ export class Sequence {
   private file: StackFile = {};
   private stack!: Driven;
   private view!: View;
+  private snapshots!: SnapshotModel;
   private names = 0;
 
   /** `tally` counts what happened, over all sequences. */
@@ -45,13 +47,24 @@ export class Sequence {
   async run({ released, hand }: { released: boolean; hand?: string }) {
     const { dice, world } = this;
     this.stack = await world.begin();
+    this.snapshots = new SnapshotModel(
+      this.stack,
+      () => world.look(),
+      (_machine, path) => path,
+    );
     if (released) await this.upgrade();
-    else this.file = { web: machineEntry({ a: { sizeMiB: 16, retain: dice.below(3) === 0 } }) };
+    else {
+      const disk = { sizeMiB: 16, retain: dice.below(3) === 0, pool: this.anyPool() };
+      this.file = { web: { ...machineEntry({ a: disk }), pool: this.anyPool() } };
+    }
     this.view = await world.look();
     await this.command("up");
 
+    // A snapshot stands in the way of a move, so only some histories have any.
+    const takesSnapshots = dice.below(3) === 0;
     for (let round = 0; round <= ROUNDS; round++) {
       await this.guestsWrite();
+      if (takesSnapshots) await this.snapshot();
       for (let count = dice.below(2) + Number(round === 0); count > 0; count--) {
         await this.byHand(hand ?? dice.pick(Object.keys(world.hands))!);
         hand = undefined;
@@ -61,6 +74,36 @@ export class Sequence {
       const last = dice.below(5) === 0 ? "down with no stack file" : "down";
       await this.command(ending ? last : dice.pick<Command>(["up", "up --refresh"])!);
     }
+  }
+
+  private anyPool() {
+    return this.dice.below(2) === 0 ? this.dice.pick(this.world.pools) : undefined;
+  }
+
+  private declare() {
+    const declared = Object.entries(this.file).map(([name, entry]) => declarationOf(name, entry));
+    this.stack.declaration = mergeDeclarations(declared);
+  }
+
+  /** Takes a snapshot of a machine that has none, and otherwise mostly goes back to one. */
+  private async snapshot() {
+    const { dice } = this;
+    const machine = dice.pick(Object.keys(this.file));
+    if (machine === undefined) return;
+    const old = dice.pick(this.snapshots.namesOf(machine));
+    const verb = old ? dice.pick(["revert", "revert", "revert", "create", "delete"] as const)! : "create";
+    await this.snapshotCommand(verb, machine, verb === "create" ? `n${this.names++}` : old!);
+    await this.guestsWrite();
+  }
+
+  private async snapshotCommand(verb: "create" | "revert" | "delete", machine: string, name: string) {
+    this.declare();
+    this.story.push(`snapshot ${verb} ${machine} ${name}?`);
+    const { view, refusal } = await this.snapshots.run(verb, machine, name, this.view, this.hidden);
+    this.note(`snapshot ${verb}${refusal ? " refused" : ""}`, refusal);
+    if (verb === "revert" && !refusal) assert.ok(!this.file[machine]!.protect, `${machine} is protected`);
+    this.view = view;
+    return refusal;
   }
 
   private note(what: string, detail = "") {
@@ -132,6 +175,7 @@ export class Sequence {
       ...[...view.files].flatMap(([file, tokens]) => (this.world.isInSight(file) ? tokens : [])),
     ];
     const before = inSight(this.view);
+    this.snapshots.noteHand();
     this.view = await this.world.look();
     for (const token of before.filter((each) => !inSight(this.view).includes(each))) this.hidden.add(token);
   }
@@ -141,7 +185,7 @@ export class Sequence {
     const name = dice.pick(Object.keys(file));
     const what = name === undefined ? "add a machine" : dice.pick(Object.keys(EDITS))!;
     const disk = dice.pick(Object.keys(file[name ?? ""]?.dataDisks ?? {}));
-    EDITS[what]!({ file, stack, dice, name: name ?? "", disk, fresh: `n${this.names++}` });
+    EDITS[what]!({ file, stack, dice, name: name ?? "", disk, fresh: `n${this.names++}`, pool: this.anyPool() });
     this.note(`edit: ${what}`, `(${name}, ${disk})`);
   }
 
@@ -184,8 +228,8 @@ export class Sequence {
     const { stack, world, file } = this;
     const removesAll = command.startsWith("down");
     const program = removesAll ? {} : world.program(file);
-    const declared = Object.entries(file).map(([name, entry]) => declarationOf(name, entry));
-    stack.declaration = command === "down with no stack file" ? undefined : mergeDeclarations(declared);
+    this.declare();
+    if (command === "down with no stack file") stack.declaration = undefined;
     this.note(command, JSON.stringify(file));
 
     const before = {
@@ -209,6 +253,8 @@ export class Sequence {
       );
     await lift?.();
     this.view = await world.look();
+
+    this.snapshots.noteCommand(this.view);
 
     this.checkBytes(command, before, planned);
     this.checkVms(command, before);

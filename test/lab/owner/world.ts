@@ -13,7 +13,12 @@ export interface MachineEntry {
   protect: boolean;
   renamedFrom?: string;
   adopt?: string;
-  dataDisks: Record<string, { sizeMiB: number; retain: boolean; adopt?: string }>;
+  /** One of the world's `pools`. A data disk with none has its machine's. */
+  pool?: string;
+  /** One of the world's `hosts`, by default the first. */
+  host?: string;
+  movedFrom?: string;
+  dataDisks: Record<string, { sizeMiB: number; retain: boolean; adopt?: string; pool?: string }>;
 }
 
 /** A token is one known byte, at an offset of its own, that the owner or a guest wrote to a disk. */
@@ -30,6 +35,8 @@ export interface SeenDisk {
 export interface View {
   /** What can be read from each disk file, through its whole chain. */
   files: Map<string, Token[]>;
+  /** Those of them that are symbolic links, to where they lead in the end. */
+  links?: Map<string, string>;
   vms: { key: string; uuid: string; off: boolean; disks: SeenDisk[]; macs: string[] }[];
 }
 
@@ -46,6 +53,8 @@ export interface Target {
 /** A hypervisor, with an owner who touches it by hand. */
 export interface World {
   readonly types: { module: string; machine: string; disk: string };
+  /** The names that a machine's or disk's `pool` may have. */
+  readonly pools: readonly string[];
   /** Empties the host, and gives a stack with no state. */
   begin(): Promise<Driven>;
   /** Puts back the host that a release left, and gives a function that tells its VMs' boots apart. */
@@ -80,16 +89,28 @@ export function machineEntry(dataDisks: MachineEntry["dataDisks"] = {}): Machine
   return { generation: 1, cpus: 1, extraMiB: 0, power: "off", protect: false, dataDisks };
 }
 
+/** The named pools that a file's machines and disks use. */
+export function poolsIn(file: StackFile) {
+  const entries = Object.values(file).flatMap((entry) => [entry, ...Object.values(entry.dataDisks)]);
+  return [...new Set(entries.flatMap(({ pool }) => pool ?? []))].sort();
+}
+
+interface Inputs {
+  disk(of: any): object;
+  machine(of: any): any;
+  /** Those that put a root or data disk in a named pool. A machine gives the pools of its data disks too. */
+  placed(of: any, pool: string | undefined, dataPools: string[]): object;
+}
+
 /** The resources that the components declare for a file's machines. `inputs` are what all of a kind share. */
-export function machinesOf(
-  file: StackFile,
-  types: World["types"],
-  inputs: { disk(of: any): object; machine(of: any): any },
-): Program {
-  const resources = Object.entries(file).flatMap(([name, { dataDisks, extraMiB, renamedFrom, ...fields }]) => {
+export function machinesOf(file: StackFile, types: World["types"], inputs: Inputs): Program {
+  const resources = Object.entries(file).flatMap(([name, entry]) => {
+    const { dataDisks, extraMiB, renamedFrom, pool, host, movedFrom, ...fields } = entry;
     const disks = Object.entries(dataDisks).sort();
+    const dataPools = [...new Set(disks.flatMap(([, own]) => own.pool ?? pool ?? []))].sort();
     const machine = (of: any) => ({
       ...inputs.machine(of),
+      ...inputs.placed(of, pool, dataPools),
       ...fields,
       name,
       diskMiB: inputs.machine(of).diskMiB + extraMiB,
@@ -99,9 +120,12 @@ export function machinesOf(
       }),
     });
     return [
-      ...disks.map(([disk, own]) => [
+      ...disks.map(([disk, { pool: ownPool = pool, ...own }]) => [
         `${name}.${disk}`,
-        [types.disk, (of: any) => ({ ...inputs.disk(of), ...own, machine: name, name: disk })],
+        [
+          types.disk,
+          (of: any) => ({ ...inputs.disk(of), ...inputs.placed(of, ownPool, []), ...own, machine: name, name: disk }),
+        ],
       ]),
       [name, [types.machine, machine]],
     ];

@@ -32,7 +32,8 @@ export function diskBytes(rack: Server) {
 export function kvmSnapshotCases(lab: () => { rack: Server; image: string }, all: boolean) {
   let rack: Server, stack: DrivenKvm, empty: unknown;
   let disks: ReturnType<typeof diskBytes>, snapshots: ReturnType<typeof snapshotsOf>;
-  const definition = () => rack.virsh("dumpxml", "--inactive", "dev-web");
+  // libvirt changes the order of a domain's controllers when it is defined again.
+  const definition = async () => (await rack.virsh("dumpxml", "--inactive", "dev-web")).split("\n").sort().join("\n");
   const state = async () => (await rack.virsh("domstate", "dev-web")).trim();
   const capacity = async (target: string) =>
     Number(/Capacity: +(\d+)/.exec(await rack.virsh("domblkinfo", "dev-web", target))![1]) / 2 ** 20;
