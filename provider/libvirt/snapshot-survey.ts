@@ -10,13 +10,15 @@ import type { VmPlan } from "../machines/driver";
 import type { Context } from "../plugin/context";
 import type { ErasureFacts, Surveyed } from "../snapshots/driver";
 import type { SeenDomain } from "./inspect-domain";
-import { readQcow2 } from "./read-qcow2";
+import { readQcow2, type Volume } from "./read-qcow2";
 import { surveyStorage } from "./survey-storage";
 import { lines, Virsh } from "./virsh";
 
 export interface KvmDisk extends SnapshotDisk, HelperDisk {
   /** Its device's id in the QEMU that has it open, if one does. */
   readonly alias: string | undefined;
+  /** How libvirt knows the file. */
+  readonly volume: Volume;
   /** What else needs the file. */
   readonly users: ErasureFacts["users"];
 }
@@ -52,6 +54,7 @@ export async function surveySnapshots(context: Context, seen: SeenDomain, plan?:
         name: data?.name ?? (disk === root ? "root" : target),
         role: data ? "data" : disk === root ? "root" : "other",
         path,
+        volume: storage.file(path) ?? { path, pool: undefined },
         target,
         bus: attributeAt(element, "target", "bus"),
         alias: isOpen ? attributeAt(element, "alias", "name") : undefined,
@@ -79,10 +82,11 @@ async function contentsOf(context: Context, storage: Storage, disk: DomainDisk, 
   if (path === undefined) return unfit("is no file on the host");
   if (format !== "qcow2") return unfit(`is ${format}, and only a qcow2 file can hold a snapshot`);
   if (path.startsWith("/dev/")) return unfit("is a block device, and only a qcow2 file can hold a snapshot");
-  if (!storage.file(path)) return unfit("is gone");
+  const file = storage.file(path);
+  if (!file) return unfit("is gone");
 
-  const lower = beneath.filter((each) => storage.file(each) && !isBaseVolume(basename(each)));
-  const [top, ...below] = await Promise.all([path, ...lower].map((each) => readQcow2(context, storage, each)));
+  const lower = beneath.filter((each) => !isBaseVolume(basename(each))).flatMap((each) => storage.file(each) ?? []);
+  const [top, ...below] = await Promise.all([file, ...lower].map((each) => readQcow2(context, each)));
   if (!top) return unfit("is no qcow2 file");
   const buried = below.flatMap((each) => each?.tags ?? []).filter((tag) => parseTag(tag) && !top.tags.includes(tag));
   const isShared = select(disk.element, "shareable").length > 0;

@@ -11,7 +11,6 @@ import { findDomain, type KvmPlan, type SeenDomain } from "./inspect-domain";
 import { readQcow2 } from "./read-qcow2";
 import { type KvmDisk, type SurveyedDomain, surveySnapshots } from "./snapshot-survey";
 import { monitorCommand, monitorReply, nodesOf, onClosedDisks, undefineHelper } from "./snapshot-tools";
-import { surveyStorage } from "./survey-storage";
 import { runUnbroken } from "./unbroken";
 import { INPUT, lines, Virsh } from "./virsh";
 
@@ -50,9 +49,7 @@ export const snapshots: SnapshotDriver<SeenDomain, KvmDisk> = {
     await stop();
     await applySnapshot(context, seen, cleared, tag);
     // libvirt resizes by the size that it last read.
-    const pools = await surveyStorage(context).then((storage) =>
-      cleared.flatMap(({ disk }) => storage.file(disk.path)?.pool ?? []),
-    );
+    const pools = cleared.flatMap(({ disk }) => disk.volume.pool ?? []);
     const virsh = new Virsh(context);
     await virsh.askEach([...new Set(pools)].map((pool) => ["pool-refresh", "--pool", pool]));
     const reverted = await findDomain(context, plan as KvmPlan);
@@ -62,9 +59,8 @@ export const snapshots: SnapshotDriver<SeenDomain, KvmDisk> = {
   async erase(context, vm, cleared, tag) {
     await eraseSnapshot(context, vm.seen, cleared, tag);
     // libvirt passes over a disk that qemu-img refuses.
-    const storage = await surveyStorage(context);
     for (const { disk } of cleared) {
-      if (!(await readQcow2(context, storage, disk.path))?.tags.includes(tag)) continue;
+      if (!(await readQcow2(context, disk.volume))?.tags.includes(tag)) continue;
       throw new UserError(`${disk.path} still holds it. If another VM has that file open, stop it and run again`);
     }
     await writeRecords(context, vm, recordsInUse(vm, tag));
