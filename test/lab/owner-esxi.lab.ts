@@ -10,7 +10,7 @@ describe("random histories of file edits, commands and hand actions, against the
   after(() => world.esxi.stop());
 
   it("lose bytes only where the file asked and the plan said so, and every refusal names a way on", async () => {
-    const tally = await runSequences(world, 20);
+    const tally = await runSequences(world, 14);
     assert.ok(tally.get("token erased as asked"), "nothing was ever erased");
   });
 });

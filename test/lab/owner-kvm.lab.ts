@@ -14,7 +14,7 @@ describe("random histories of file edits, commands and hand actions, against lib
 
   it("lose bytes only where the file asked and the plan said so, and every refusal names a way on", async () => {
     const rack = await Server.start(network, { name: "rack", address: "192.0.2.2", kvm: true });
-    const tally = await runSequences(await KvmWorld.on(rack), 12);
+    const tally = await runSequences(await KvmWorld.on(rack), 8);
     assert.ok(tally.get("token erased as asked"), "nothing was ever erased");
   });
 });

@@ -67,6 +67,14 @@ export const FILE_WAYS_ON: [
 ][] = [
   [/(\w+) is protected, so .*set protect: false/, (file, _, name) => unprotect(file, name!)],
   [/(?:it|the machine) is protected/, (file, { name }) => unprotect(file, name)],
+  [
+    /exists already in another pool.*give the disk another name/,
+    (file, { name, disk }) => {
+      const disks = file[name]!.dataDisks;
+      disks[`${disk}x`] = disks[disk]!;
+      delete disks[disk];
+    },
+  ],
   [/generation cannot go back from (\d+)/, (file, { name }, old) => (file[name]!.generation = Number(old))],
   [/set generation: (\d+)/, (file, { name }, wanted) => (file[name]!.generation = Number(wanted))],
   [

@@ -4,8 +4,10 @@ import { basename, join } from "node:path";
 import { declarationOf, mergeDeclarations } from "../../../core/erasing";
 import { forecast } from "../../../provider/erasing/forecast";
 import type { Driven, Program } from "../../support/driven";
+import { runOn } from "../../support/snapshots";
 import { checkout } from "../support";
 import { EDITS, FILE_WAYS_ON } from "./edits";
+import { followState, notePlaces, undoPlaces } from "./placement";
 import { SnapshotModel } from "./snapshots";
 import { Dice, machineEntry, type SeenDisk, type StackFile, type Token, type View, type World } from "./world";
 
@@ -15,6 +17,9 @@ type Origin = { uuid: string; generation: number } | { path: string } | "owner";
 
 const ROUNDS = 2;
 const MOST_REFUSALS = 10;
+
+/** The refusals of a move, at which the user takes the change back. */
+const UNDONE = /[Uu]ndo the (change|move)(?!\.$)|a move cannot take along|If an earlier move kept it/;
 
 const tokensIn = (view: View) => new Set([...view.files.values()].flat());
 const tokensOn = (view: View, disks: SeenDisk[] = []) => disks.flatMap(({ file }) => view.files.get(file) ?? []);
@@ -50,7 +55,7 @@ export class Sequence {
     this.snapshots = new SnapshotModel(
       this.stack,
       () => world.look(),
-      (_machine, path) => path,
+      (machine, path) => this.inView(this.stack.of(machine).host, path),
     );
     if (released) await this.upgrade();
     else {
@@ -71,6 +76,8 @@ export class Sequence {
       }
       for (let count = dice.below(3); count > 0; count--) this.edit();
       const ending = round === ROUNDS;
+      if (!ending) this.askForMove();
+      followState(this.file, this.stack);
       const last = dice.below(5) === 0 ? "down with no stack file" : "down";
       await this.command(ending ? last : dice.pick<Command>(["up", "up --refresh"])!);
     }
@@ -78,6 +85,19 @@ export class Sequence {
 
   private anyPool() {
     return this.dice.below(2) === 0 ? this.dice.pick(this.world.pools) : undefined;
+  }
+
+  private inView(host: string, path: string) {
+    return this.world.hosts ? `${host}:${path}` : path;
+  }
+
+  /** Where there are several hosts, most runs take a machine to another. */
+  private askForMove() {
+    const name = this.dice.pick(Object.keys(this.file).filter(this.stack.of));
+    if (!this.world.hosts || name === undefined || this.dice.below(5) === 0) return;
+    const movedFrom = this.stack.of(name).host;
+    Object.assign(this.file[name]!, { movedFrom, host: this.world.hosts.find((host) => host !== movedFrom) });
+    this.note("edit: move the machine", `(${name})`);
   }
 
   private declare() {
@@ -100,7 +120,8 @@ export class Sequence {
     this.declare();
     this.story.push(`snapshot ${verb} ${machine} ${name}?`);
     const { view, refusal } = await this.snapshots.run(verb, machine, name, this.view, this.hidden);
-    this.note(`snapshot ${verb}${refusal ? " refused" : ""}`, refusal);
+    this.story.pop();
+    this.note(`snapshot ${verb}${refusal ? " refused" : ""}`, `(${machine}, ${name}) ${refusal ?? ""}`);
     if (verb === "revert" && !refusal) assert.ok(!this.file[machine]!.protect, `${machine} is protected`);
     this.view = view;
     return refusal;
@@ -115,7 +136,7 @@ export class Sequence {
   private async upgrade() {
     const fixture = join(checkout, "test", "fixtures", "hosts", `${this.world.types.module}.0.1.0.json`);
     const { file, state, host } = JSON.parse(readFileSync(fixture, "utf8"));
-    const boots = await this.world.restore(host);
+    const boots = await this.world.restore!(host);
     for (const [name, { type, values }] of Object.entries<any>(state)) {
       this.stack.state.set(name, { type, properties: { values, secret: new Set(), unknown: new Set() } });
     }
@@ -198,7 +219,7 @@ export class Sequence {
     for (let attempt = 0; attempt < MOST_REFUSALS; attempt++) {
       const obstacle = attempt === 0 ? hidden : undefined;
       const refusal = await this.attempt(command, obstacle);
-      if (!refusal) return;
+      if (!refusal) return notePlaces(this.file);
       this.note("refusal", refusal.message);
       if (!(obstacle && this.world.obstacles[obstacle]![0].test(refusal.message))) await this.goOn(refusal);
     }
@@ -212,6 +233,13 @@ export class Sequence {
       for (const [key] of this.stored(this.world.types.disk).filter(([, { path }]) => path === gone)) {
         delete this.file[key.split(".")[0]!]?.dataDisks[key.split(".")[1]!];
       }
+      return;
+    }
+    if (UNDONE.test(message)) {
+      const [machine] = /(\w+) has snapshots, which a move would lose/.exec(message)?.slice(1) ?? [];
+      undoPlaces(this.file, this.stack, this.world.hosts?.[0]);
+      for (const each of machine ? this.snapshots.namesOf(machine) : [])
+        await this.snapshotCommand("delete", machine!, each);
       return;
     }
     for (const [pattern, edit] of FILE_WAYS_ON) {
@@ -258,8 +286,22 @@ export class Sequence {
 
     this.checkBytes(command, before, planned);
     this.checkVms(command, before);
+    this.followMoves(before);
     if (!refusal && command === "up --refresh") this.checkNoBlanks(before);
     return refusal;
+  }
+
+  /** A data disk's tokens go with it to its new path. */
+  private followMoves({ machines, disks }: Before) {
+    for (const [key, old] of [...machines, ...disks]) {
+      const now = this.stack.of(key);
+      if (now && now.host !== old.host && "uuid" in now) this.note("machine moved to another host");
+      if (!now || now.path === old.path) continue;
+      this.note("data disk given another pool");
+      for (const origin of this.origins) {
+        if (origin !== "owner" && "path" in origin && origin.path === old.path) origin.path = now.path;
+      }
+    }
   }
 
   /** The files that the plan says will be erased. */
@@ -270,8 +312,14 @@ export class Sequence {
       if (!(key in program)) return [step];
       return type === world.types.machine ? [{ ...step, news: { generation: file[key]!.generation } }] : [];
     });
-    const { verdicts } = await stack.run((context) => forecast(context, steps));
-    return verdicts.flatMap(([{ files }, { fate }]) => (fate === "erase" ? files : []));
+    const planned: string[] = [];
+    for (const host of world.hosts ?? [""]) {
+      const own = steps.filter(({ olds }) => !world.hosts || olds.host === host);
+      const { verdicts } = await runOn(stack, host, (context) => forecast(context, own));
+      const erased = verdicts.flatMap(([{ files }, { fate }]) => (fate === "erase" ? files : []));
+      planned.push(...erased.map((path) => this.inView(host, path)));
+    }
+    return planned;
   }
 
   /** Bytes vanish only where the file asked, and the plan said so. */
@@ -374,11 +422,13 @@ export async function runSequences(world: World, sampleSize: number) {
   assert.ok(hands.length >= 15);
   for (let number = first; number < first + count; number++) {
     const sequence = new Sequence(world, `sequence ${number}`, tally);
-    await sequence.run({ released: number % 5 === 0, hand: hands[number % hands.length] }).catch((error) => {
-      failures.push([`sequence ${number}: ${error.message}`, ...sequence.story].join("\n    "));
-      // A long run takes an hour, and mocha reports only at its end.
-      if (process.env.KEELSON_SEQUENCES) console.log(failures.at(-1));
-    });
+    await sequence
+      .run({ released: number % 5 === 0 && world.restore !== undefined, hand: hands[number % hands.length] })
+      .catch((error) => {
+        failures.push([`sequence ${number}: ${error.message}`, ...sequence.story].join("\n    "));
+        // A long run takes an hour, and mocha reports only at its end.
+        if (process.env.KEELSON_SEQUENCES) console.log(failures.at(-1));
+      });
   }
   console.log(
     `      ${count - failures.length} of ${count} sequences passed: ${JSON.stringify(Object.fromEntries([...tally].sort()))}`,

@@ -18,7 +18,12 @@ export interface MachineEntry {
   /** One of the world's `hosts`, by default the first. */
   host?: string;
   movedFrom?: string;
-  dataDisks: Record<string, { sizeMiB: number; retain: boolean; adopt?: string; pool?: string }>;
+  /** No field of the file: where the last run that worked left it, so that the user can undo a change. */
+  was?: { pool?: string; host?: string };
+  dataDisks: Record<
+    string,
+    { sizeMiB: number; retain: boolean; adopt?: string; pool?: string; was?: { pool?: string } }
+  >;
 }
 
 /** A token is one known byte, at an offset of its own, that the owner or a guest wrote to a disk. */
@@ -55,10 +60,12 @@ export interface World {
   readonly types: { module: string; machine: string; disk: string };
   /** The names that a machine's or disk's `pool` may have. */
   readonly pools: readonly string[];
+  /** Set if there are several. Each name in a view then starts with its host's, and a colon. */
+  readonly hosts?: readonly string[];
   /** Empties the host, and gives a stack with no state. */
   begin(): Promise<Driven>;
   /** Puts back the host that a release left, and gives a function that tells its VMs' boots apart. */
-  restore(host: any): Promise<() => Promise<unknown>>;
+  restore?(host: any): Promise<() => Promise<unknown>>;
   program(file: StackFile): Program;
   look(): Promise<View>;
   /** Whether a file that no VM has can be found on the host. */
@@ -105,7 +112,7 @@ interface Inputs {
 /** The resources that the components declare for a file's machines. `inputs` are what all of a kind share. */
 export function machinesOf(file: StackFile, types: World["types"], inputs: Inputs): Program {
   const resources = Object.entries(file).flatMap(([name, entry]) => {
-    const { dataDisks, extraMiB, renamedFrom, pool, host, movedFrom, ...fields } = entry;
+    const { dataDisks, extraMiB, renamedFrom, pool, host, movedFrom, was, ...fields } = entry;
     const disks = Object.entries(dataDisks).sort();
     const dataPools = [...new Set(disks.flatMap(([, own]) => own.pool ?? pool ?? []))].sort();
     const machine = (of: any) => ({
@@ -120,7 +127,7 @@ export function machinesOf(file: StackFile, types: World["types"], inputs: Input
       }),
     });
     return [
-      ...disks.map(([disk, { pool: ownPool = pool, ...own }]) => [
+      ...disks.map(([disk, { pool: ownPool = pool, was: _, ...own }]) => [
         `${name}.${disk}`,
         [
           types.disk,

@@ -4,21 +4,7 @@ import { ConnectionError, type RunOptions } from "../../../provider/ssh/shell";
 import { Driven, type Program } from "../../support/driven";
 import type { Server } from "./server";
 import type { Fault } from "./sweep";
-
-/** Counts virsh's runs. The one that /tmp/fault names either fails, or takes effect and then loses its answer. */
-const SHIM = `#!/bin/sh
-[ "$(id -un)" = ops ] && read -r at kind </tmp/fault || exec /usr/bin/virsh "$@"
-verbs=$(shift 3; printf %s "$*" | tr ';' '\\n' | awk '{ printf "%s ", $1 }')
-count=$(flock /tmp/fault sh -c 'printf "%s.\\n" "$0" >>/tmp/fault-count; wc -l </tmp/fault-count' "$verbs")
-[ "$count" = "$at" ] || exec /usr/bin/virsh "$@"
-[ "$kind" != fail ] || { echo "error: a fault of the test's making" >&2; exit 1; }
-/usr/bin/virsh "$@" >/dev/null 2>&1
-echo "error: DROPPED-$kind" >&2
-exit 1
-`;
-
-const READS =
-  /^((list|dumpxml|dominfo|domstats|echo|capabilities|domcapabilities|version|snapshot-list|(pool|net)-(list|dumpxml|info|refresh)|vol-(list|dumpxml|info|path|download)) )+\.$/;
+import { disturbVirsh } from "./virsh-faults";
 
 /** The KVM resources, driven as if the deployer were the user `ops` on the server itself, with no SSH. */
 export class DrivenKvm extends Driven {
@@ -33,15 +19,9 @@ export class DrivenKvm extends Driven {
     super("kvm", name);
   }
 
-  /** Runs an operation with a fault at virsh's `at`-th run, counted from 1, and gives the number of runs, and which only read. */
-  async disturbed(at: number, kind: Fault, operation: () => Promise<unknown>) {
-    const arm =
-      'cat >/usr/local/bin/virsh; chmod +x /usr/local/bin/virsh; echo "$0" >/tmp/fault; install -o ops /dev/null /tmp/fault-count';
-    await this.server.run(["sh", "-ec", arm, `${at} ${kind}`], { input: SHIM });
-    const error = await operation().then(() => undefined, String);
-    this.killed = false;
-    const sent = (await this.server.run("rm /usr/local/bin/virsh; cat /tmp/fault-count")).split("\n").filter(Boolean);
-    return { error, runs: sent.length, reads: sent.map((verbs) => READS.test(verbs)) };
+  /** Runs an operation with a fault at virsh's `at`-th run, counted from 1, and gives the number of runs. */
+  disturbed(at: number, kind: Fault, operation: () => Promise<unknown>) {
+    return disturbVirsh([this.server], this, { at, kind }, operation);
   }
 
   protected config() {

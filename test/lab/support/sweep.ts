@@ -42,7 +42,7 @@ export async function sweep(phase: string, sampleSize: number, run: (trial: Tria
   const clean = await run({ at: 0, kind: "fail", recover: true });
   const all = trialsOf(phase, clean.commands)
     .filter(({ at, kind }) => kind === "fail" || !clean.reads?.[at - 1])
-    .filter((trial) => only.test(nameOf(trial)));
+    .filter((trial) => only.test(`${nameOf(trial)}${clean.reads?.[trial.at - 1] ? ", which reads" : ""}`));
   const size = everything ? all.length : Math.min(Number(process.env.KEELSON_FAULTS) || sampleSize, all.length);
   const trials = fc.sample(fc.subarray(all, { minLength: size, maxLength: size }), { seed, numRuns: 1 })[0]!;
 
