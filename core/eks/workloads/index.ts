@@ -61,8 +61,8 @@ function patternWorkloads(spec: EksSpec, planned: readonly PlannedWorkload[]): R
     autoMode:
       spec.autoMode &&
       autoModeWorkload({
-        // That controller's chart has a class of the same name.
-        ingressClass: !hasAddon(spec, "aws-load-balancer-controller"),
+        // That controller's chart has a class of the same name, and so may an adopted cluster.
+        ingressClass: !hasAddon(spec, "aws-load-balancer-controller") && !spec.adopt,
         networkPolicy: networkPolicy !== undefined,
       }),
   };
