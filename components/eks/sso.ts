@@ -52,7 +52,9 @@ export class EksSso extends pulumi.ComponentResource {
     for (const [key, settings] of Object.entries(args.permissionSets)) {
       const set = permissionSetName(args.controlPlane.name, key);
       const assignments = this.declarePermissionSet(set, settings);
-      declareAccess(set, args.controlPlane, this.roleArnOf(set, assignments), [settings], this);
+      // Its `groups` are Identity Center's, and no groups in Kubernetes.
+      const grant = { access: settings.access, namespaces: settings.namespaces };
+      declareAccess(set, args.controlPlane, this.roleArnOf(set, assignments), [grant], this);
     }
     this.registerOutputs();
   }

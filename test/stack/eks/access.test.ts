@@ -58,6 +58,12 @@ describe("`access`", () => {
     assert.ok(!before.request.getReplaceonchangesList().includes(`tags["${lost}"]`));
   });
 
+  it("makes no Kubernetes groups of Identity Center's", async () => {
+    const entries = (await deployed(example("eks-sso"))).all(TYPES.accessEntry);
+    assert.ok(entries.length >= 3);
+    for (const { inputs } of entries) assert.equal(inputs.kubernetesGroups, undefined);
+  });
+
   it("says that the creator's groups are not applied", async () => {
     const run = await deployed(stack({ access: [{ principal: role("ci"), groups: ["deployers"] }] }));
     assert.match(run.warnings.join(), /role\/ci created the cluster.*not applied/);
