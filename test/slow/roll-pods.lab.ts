@@ -63,8 +63,11 @@ describe("keelson roll, with real pods", function () {
     await client.run(`systemd-run --quiet --unit=kube-proxy ${KUBE_PROXY} --hostname-override=one`);
 
     // It takes a while to start, and goes on answering until the Service has let go of it.
-    const lifecycle = { preStop: { sleep: { seconds: 4 } } };
-    const web = deployment("web", `sleep 5; ${serving("web")}`, { lifecycle }, { terminationGracePeriodSeconds: 5 });
+    const container = {
+      lifecycle: { preStop: { sleep: { seconds: 8 } } },
+      readinessProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1, timeoutSeconds: 10 },
+    };
+    const web = deployment("web", `sleep 5; ${serving("web")}`, container, { terminationGracePeriodSeconds: 9 });
     const items = [{ ...web, spec: { ...web.spec, replicas: 2 } }, service("web", {})];
     await kubectl(["apply", "-f", "-"], { apiVersion: "v1", kind: "List", items });
     await budget(1);
