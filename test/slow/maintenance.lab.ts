@@ -49,7 +49,7 @@ describe("maintenance of an ESXi host that holds a controller and two workers", 
     refused(await lab.project.keelson("status"), /w2: it has not been shut down for the maintenance of esx/);
     assert.deepEqual(
       vms().map(({ power }) => power),
-      ["off", "on", "on"],
+      ["Powered off", "Powered on", "Powered on"],
     );
     await lab.kubectl(["delete", "--raw", `${budgets}/all`]);
   });
@@ -57,7 +57,7 @@ describe("maintenance of an ESXi host that holds a controller and two workers", 
   it("drains its members in turn, shuts them down, and takes their autostart", async () => {
     await lab.up();
     assert.deepEqual(await lab.history(/^drain/), ["drain w2", "drain w3"]);
-    assert.deepEqual(powerAndAutostart(), Array(3).fill(["off", false]));
+    assert.deepEqual(powerAndAutostart(), Array(3).fill(["Powered off", false]));
     assert.deepEqual(await cordonedIn(lab), ["w2", "w3"]);
     logins = esxi.sshd.logins;
     const guests = GUESTS.map((name) => lab.servers[name]!);
@@ -99,7 +99,7 @@ describe("maintenance of an ESXi host that holds a controller and two workers", 
     watched.stop();
     setMaintenance(undefined);
     await lab.up();
-    assert.deepEqual(powerAndAutostart(), Array(3).fill(["on", true]));
+    assert.deepEqual(powerAndAutostart(), Array(3).fill(["Powered on", true]));
     assert.deepEqual(await cordonedIn(lab), []);
     assert.equal(esxi.vmx("lab-w2").numvcpus, "5");
     assert.match(await lab.servers.w2!.run("cat /etc/systemd/system/k0sworker.service"), /max-pods=50/);
