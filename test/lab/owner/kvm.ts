@@ -227,7 +227,7 @@ export class KvmWorld implements World {
       if (!vm.disks[0]!.file.includes(".root-") || vm.disks.some(({ file }) => file.includes("owners"))) return false;
       return this.rack.virsh(`start ${vm.key}; managedsave ${vm.key}`);
     },
-    "stop the pool": () => this.sh("virsh -q pool-list --name | grep keelson | xargs -r virsh -q pool-destroy"),
+    "stop the pool": () => this.sh("virsh -q pool-list --name | grep keelson | xargs -rn1 virsh -q pool-destroy"),
   };
 
   readonly obstacles: World["obstacles"] = {
