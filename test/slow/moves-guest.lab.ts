@@ -6,7 +6,7 @@ import { serveK0s } from "../lab/support/k0s";
 import { holdings, stepsOf } from "../lab/support/kvm";
 
 const IDENTITY = `sha256sum ~/known /srv/data/known; findmnt -no TARGET /srv/data; hostname
-cat /etc/machine-id /etc/ssh/ssh_host_*.pub /var/lib/cloud/data/instance-id
+sudo cat /etc/machine-id /etc/ssh/ssh_host_*.pub /var/lib/cloud/data/instance-id
 ip -brief link | awk '/^enx/ { print $1, $3 }'; ip -4 -brief address | awk '/^enx/ { print $1, $3 }'`;
 
 describe("a k0s worker on a real guest that moves between libvirt servers", () => {
@@ -57,13 +57,13 @@ describe("a k0s worker on a real guest that moves between libvirt servers", () =
 
     project.edit((config) => Object.assign(config["keelson:machines"].worker, { host: "right", movedFrom: "left" }));
     const { output } = succeeded(await project.up("--skip-preview=false"));
-    assert.match(output, /it moves from left to right: .* after its cluster has drained it/);
-    assert.match(output, /drain worker[^]*copy the root disk of worker/);
     assert.equal(await inGuest(IDENTITY), identity);
     assert.deepEqual(await node(), [uid, "True", false]);
     assert.match(await right.virsh("list", "--name"), /lab-worker/);
     const { domains, files: kept } = await holdings(left);
     assert.deepEqual([domains, kept.filter((file) => file.includes("-worker."))], [[], []]);
+    assert.match(output, /it moves from left to right: .* after its cluster has drained it/);
+    assert.match(output, /drain worker[^]*copy the root disk of worker/);
 
     assert.deepEqual(stepsOf(succeeded(await project.preview())), []);
     project.edit((config) => delete config["keelson:machines"].worker.movedFrom);
