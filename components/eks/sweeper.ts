@@ -13,6 +13,7 @@ export function declareSweeper(controlPlane: ControlPlaneParts): pulumi.Resource
   const subnets = [...args.vpc.privateSubnetIds, ...args.vpc.publicSubnetIds];
   return declareResource<SweeperInputs, object>(
     { type: SWEEPER, name, inputs: { ...inputs, subnetIds: subnets }, outputs: [] },
-    { parent: controlPlane, provider },
+    // The interfaces of public nodes wear a second group.
+    { parent: controlPlane, provider, dependsOn: securityGroups },
   );
 }

@@ -14,6 +14,12 @@ describe("what AWS leaves behind a cluster", () => {
     assert.deepEqual([sweeper.inputs.securityGroupId, sweeper.inputs.profile], ["prod-nodes-id", "ops"]);
   });
 
+  it("is swept up before the security group of public nodes too", async () => {
+    const group = { instanceTypes: ["m7i.large"], min: 1, max: 2 };
+    const run = await deployed(bare({ nodeGroups: { general: group, games: { ...group, public: true } } }));
+    run.assertOrder(run.one("aws:ec2/securityGroup:SecurityGroup", "prod-public-nodes"), run.one(SWEEPER));
+  });
+
   it("is taken over by the next cluster, if it is the log group of that name", async () => {
     const imported = async (...logGroupNames: string[]) =>
       (await deployed(bare(), { getLogGroups: () => ({ logGroupNames }) })).one(LOG_GROUP).request.getImportid();
