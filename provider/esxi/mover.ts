@@ -1,5 +1,5 @@
 import { UserError } from "../../core/errors";
-import { nicsOf } from "../../core/esxi/devices";
+import { nicsOf, presentSlots } from "../../core/esxi/devices";
 import { isBarred, withBar } from "../../core/esxi/moved-vmx";
 import { markFileOf, splitPath } from "../../core/esxi/paths";
 import type { Mover } from "../moving/mover";
@@ -26,7 +26,16 @@ export const mover: Mover<Plan, Seen> = {
     const known = [...heldDisks(plan, seen), ...retired.flatMap((path) => attachedDisk(seen, path) ?? [])];
     const disks = seen.disks.filter(({ path }) => !known.some((disk) => disk.path === path));
     const macs = nicsOf(seen.vmx).filter(({ mac }) => !retired.includes(mac) && !nics.some((nic) => nic.mac === mac));
-    return [...disks.map(({ path }) => `the disk ${path}`), ...macs.map(({ mac }) => `the NIC ${mac}`)];
+    const devices = {
+      "a TPM": seen.vmx.isTrue("vtpm.present"),
+      "an encryption key": seen.vmx.get("encryption.keySafe") !== undefined,
+      "a PCI device": presentSlots(seen.vmx, /^pcipassthru\d+$/).length > (plan.pci?.length ?? 0),
+    };
+    return [
+      ...disks.map(({ path }) => `the disk ${path}`),
+      ...macs.map(({ mac }) => `the NIC ${mac}`),
+      ...Object.entries(devices).flatMap(([device, has]) => (has ? device : [])),
+    ];
   },
 
   // A running VM may write over its VMX when it stops, so the bar comes after that.

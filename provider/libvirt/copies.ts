@@ -2,7 +2,7 @@
 import { basename, dirname } from "node:path/posix";
 import { UserError } from "../../core/errors";
 import { isBlockPath, NO_ROOT_ON_BLOCKS } from "../../core/libvirt/block-pools";
-import { copyNote, notedCopies } from "../../core/libvirt/copy-notes";
+import { copyNote, isCopyNoteOf, notedCopies } from "../../core/libvirt/copy-notes";
 import { volumeOf } from "../../core/libvirt/machine-files";
 import { rootNote, rootNotesAmong } from "../../core/libvirt/root-notes";
 import type { Storage } from "../../core/libvirt/storage";
@@ -15,7 +15,7 @@ import { inTheWay } from "../moving/checks";
 import type { Room } from "../moving/mover";
 import type { Context } from "../plugin/context";
 import type { KvmPlan } from "./inspect-domain";
-import { claimsAmong, Pool } from "./pool";
+import { claimsAmong, Pool, withSharedStorage } from "./pool";
 import { surveyStorage } from "./survey-storage";
 import { discardFolder } from "./sweep";
 import { type Group, Virsh } from "./virsh";
@@ -33,7 +33,13 @@ export async function checkCopies(context: Context, plan: KvmPlan, paths: readon
   for (const folder of new Set(paths.map(dirname))) free.set(folder, await freeBytesIn(context, folder));
   const storage = await surveyStorage(context);
   const noted = notedCopies(storage, plan).paths;
-  return paths.map((path) => {
+  const notes = storage.namesIn(plan.placement.folder);
+  return paths.map((path, index) => {
+    const isOthers = (note: string): boolean =>
+      isCopyNoteOf(note, plan.mark.deployment, path) && note !== copyNote(plan, path);
+    if (paths.indexOf(path) < index || notes.some(isOthers)) {
+      throw new UserError(`two disks would move to ${path}. Give one of them another pool.`);
+    }
     const [place, thick] = [dirname(path), isBlockPath(path)];
     if (thick && volumeOf(plan, path)) {
       throw new UserError(`the pool in ${place} ${NO_ROOT_ON_BLOCKS.problem}. ${NO_ROOT_ON_BLOCKS.fix}`);
@@ -50,13 +56,15 @@ async function freeBytesIn(context: Context, folder: string): Promise<number> {
   return Number(await context.host.output(script(FREE_KIB, folder))) * 1024;
 }
 
-/** Notes the files that are about to be made. */
-export async function noteCopies(context: Context, plan: KvmPlan, paths: readonly string[]): Promise<void> {
-  await checkCopies(context, plan, paths);
-  const home = await Pool.open(context, plan.placement.folder);
-  const present = await home.volumes();
-  const missing = paths.map((path) => copyNote(plan, path)).filter((note) => !present.includes(note));
-  await new Virsh(context).run(...missing.map((note) => home.createEmpty(note)));
+/** Notes the files that are about to be made. One machine at a time, so that each sees the others' notes. */
+export function noteCopies(context: Context, plan: KvmPlan, paths: readonly string[]): Promise<void> {
+  return withSharedStorage(context, async () => {
+    await checkCopies(context, plan, paths);
+    const home = await Pool.open(context, plan.placement.folder);
+    const present = await home.volumes();
+    const missing = paths.map((path) => copyNote(plan, path)).filter((note) => !present.includes(note));
+    await new Virsh(context).run(...missing.map((note) => home.createEmpty(note)));
+  });
 }
 
 /** The commands that go before and after the definition which gives a VM its copies. */

@@ -71,7 +71,9 @@ const driver: DiskDriver<KvmPlacement> = {
     const folder = placement ? diskFolder(placement) : storage?.source.path;
     if (folder === undefined) return undefined;
     const isVmdk = path.startsWith("/vmfs/volumes/");
-    const volume = isVmdk ? dataVolume(deploymentId, machine, name, folder) : movedVolume(basename(path), folder);
+    // Many adopted VMs may have a data.qcow2, and no serial hangs on the name of a disk that came with one.
+    const isRenamed = isVmdk || device === "";
+    const volume = isRenamed ? dataVolume(deploymentId, machine, name, folder) : movedVolume(basename(path), folder);
     return { path: `${folder}/${volume}`, device: isVmdk ? deviceOf(volume) : device };
   },
 

@@ -9,6 +9,7 @@ import type { SeenVm } from "../machines/driver";
 import type { HostMove } from "../moving/between-hosts";
 import type { End } from "../moving/end";
 import { isDomain } from "./arriving-domain";
+import { allDomains } from "./domains";
 import type { SeenDomain } from "./inspect-domain";
 import { inFolder } from "./small-files";
 import { Virsh } from "./virsh";
@@ -28,6 +29,11 @@ export async function checkFirmwareState(move: HostMove, there: SeenVm): Promise
     }
     context.warn(`${move.near.host} has other UEFI firmware, so ${NO_VARIABLES}`);
   }
+  if (isUefi(definition)) {
+    const { to } = await variableFiles(move, there);
+    const user = (await allDomains(new Virsh(context))).find((vm) => textAt(vm.definition, "os/nvram")?.trim() === to);
+    if (user) throw new UserError(`the VM ${user.name} keeps its UEFI variables in ${to}. Give it another file first.`);
+  }
   if (select(definition, "devices/tpm").length > 0 && !hasPlainTpm(definition)) {
     context.warn("its TPM does not come along, so what is sealed to it needs its recovery key.");
   }
@@ -36,12 +42,9 @@ export async function checkFirmwareState(move: HostMove, there: SeenVm): Promise
 export async function carryFirmwareState(move: HostMove, there: SeenVm): Promise<void> {
   if (!isDomain(there)) return;
   const { near, far } = move;
-  const { definition, vmName, uuid } = there;
+  const { definition, uuid } = there;
   if (isUefi(definition) && (await hasSameFirmware(move, there))) {
-    const named = textAt(definition, "os/nvram")?.trim();
-    const usual = async (end: End): Promise<string> => `${await stateFolder(end, "qemu/nvram")}/${vmName}_VARS.fd`;
-    const from = named || (await usual(far));
-    const to = (attributeAt(definition, "os", "firmware") === undefined && named) || (await usual(near));
+    const { from, to } = await variableFiles(move, there);
     await carryFiles(move, dirname(from), dirname(to), (name) => (name === basename(from) ? basename(to) : undefined));
   }
   if (hasPlainTpm(definition)) {
@@ -49,6 +52,16 @@ export async function carryFirmwareState(move: HostMove, there: SeenVm): Promise
     const folder = async (end: End): Promise<string> => `${await stateFolder(end, "swtpm")}/${uuid}/${version}`;
     await carryFiles(move, await folder(far), await folder(near), (name) => (name.startsWith(".") ? undefined : name));
   }
+}
+
+async function variableFiles(
+  { near, far }: HostMove,
+  { definition, vmName }: SeenDomain,
+): Promise<Record<"from" | "to", string>> {
+  const named = textAt(definition, "os/nvram")?.trim();
+  const usual = async (end: End): Promise<string> => `${await stateFolder(end, "qemu/nvram")}/${vmName}_VARS.fd`;
+  const keepsPath = attributeAt(definition, "os", "firmware") === undefined;
+  return { from: named || (await usual(far)), to: (keepsPath && named) || (await usual(near)) };
 }
 
 /** Copies and reads back each file of a folder that `rename` gives a name. */

@@ -18,6 +18,7 @@ import { notesBeforeDetaching } from "./attachments";
 import { checkCopies, claimDeletions, dropCopies, noteCopies, notesOfHandover } from "./copies";
 import { undefineCommand } from "./domains";
 import { driver } from "./driver";
+import { spareTpm } from "./fit-domain";
 import { holdingsOf, requireWhole } from "./held-disks";
 import type { KvmPlan, SeenDomain } from "./inspect-domain";
 import { surveyStorage } from "./survey-storage";
@@ -66,6 +67,10 @@ export const mover: Mover<KvmPlan, SeenDomain> = {
       }));
     const candidates = [...machineCandidates(storage, plan, domain, "removal"), ...data];
     const cleared = clear(context, withKeeping(candidates, keep));
+    // Disks that stay may be sealed to the TPM, and boot only with the firmware's variables.
+    const stays = keep.root !== undefined;
+    if (stays) await spareTpm(context, { ...plan, tpm: true }, seen);
+    const undefine = undefineCommand(seen.uuid).map((word) => (stays && word === "--nvram" ? "--keep-nvram" : word));
     await new Virsh(context).sequence([
       await notesBeforeDetaching(context, plan, seen, () => true),
       volumeDeletions(cleared),
@@ -75,7 +80,7 @@ export const mover: Mover<KvmPlan, SeenDomain> = {
         plan,
         cleared.flatMap(({ files }) => files),
       )),
-      { commands: [undefineCommand(seen.uuid)] },
+      { commands: [undefine] },
     ]);
   },
 

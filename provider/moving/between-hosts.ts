@@ -4,7 +4,7 @@ import { isBetweenPools, isHost, type MoveStep, nextStep, standingOf } from "../
 import type { SeenVm } from "../machines/driver";
 import { checkCopies, measure, type Measured, refuseSnapshots } from "./checks";
 import type { End } from "./end";
-import type { DiskMove, Keeping } from "./mover";
+import type { DiskMove } from "./mover";
 
 const arrival = lazy<typeof import("../libvirt/arrival")>(__filename, "../libvirt/arrival");
 
@@ -111,7 +111,7 @@ export class HostMove {
   }
 
   /** Once the near VM has answered: the far one goes. */
-  async finish(keep: Keeping = this.far.keeping): Promise<void> {
+  async finish(): Promise<void> {
     const { near, far } = this;
     await near.onVm(`note that ${near.machine} has answered`, (seen) =>
       near.markMove(seen, { stage: "answered", peer: far.host }),
@@ -119,7 +119,7 @@ export class HostMove {
     if (await far.find()) {
       await far.onVm(`remove what ${far.machine} has left`, async (seen) => {
         far.requireBarred(seen, "Save what you need of it, and remove it by hand.");
-        await far.mover.leave(far.context, far.plan, seen, keep);
+        await far.mover.leave(far.context, far.plan, seen, far.keeping);
       });
     }
     await near.onVm(`end the move of ${near.machine}`, async (seen) => {

@@ -168,9 +168,15 @@ export class MachineMove {
     if (!record || !far) return finishRelocation(near);
     const move = new HostMove(near, near.farEnd(far));
     // Only a login shows that a guest which Keelson did not set up boots on other hardware.
-    const doubt = "the machine was not waited for, so it may not boot on KVM";
     const isUnproven = !inputs.wait && plan.mark.adopted === true && far.kind !== this.kind;
-    await move.finish(isUnproven ? { root: doubt, data: doubt } : undefined);
+    if (isUnproven && (await move.far.find())) {
+      return context.warn(
+        `${inputs.name} is not waited for and may not boot on KVM, so its VM stays on ${far.host}, unable to start. ` +
+          "To end the move, set wait: true; or remove that VM yourself, and run up with --refresh. " +
+          "To go back, swap host and movedFrom.",
+      );
+    }
+    await move.finish();
     this.record = undefined;
   }
 }

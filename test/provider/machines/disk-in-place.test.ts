@@ -18,6 +18,7 @@ for (const [kind, [placement, elsewhere]] of Object.entries(PLACES)) {
   describe(`a data disk that came with an adopted VM on ${kind}`, () => {
     const type = resourceType(`keelson:${kind}:DataDisk`);
     const inputs = {
+      deploymentId: "0a",
       host: "rack",
       machine: "nas",
       name: "vdb",
@@ -48,7 +49,7 @@ for (const [kind, [placement, elsewhere]] of Object.entries(PLACES)) {
         const moved = properties({ ...inputs, host: "other", movedFrom: "rack" });
         assert.deepEqual(diff(type, olds, moved, context).replaces, []);
         const arrived = preview(type, moved, olds, context);
-        assert.equal(arrived.values.path, "/pool/d");
+        assert.equal(arrived.values.path, "/pool/keelson-0a-nas.data-vdb.qcow2");
         const back = { ...context, config: { name: "rack" } };
         assert.deepEqual(diff(type, arrived, properties(inputs), back).replaces, []);
       });
