@@ -37,7 +37,12 @@ export class EksNodeGroup extends pulumi.ComponentResource {
     const running = own(survey.runningNodes ?? {}, group);
     const { image, source, labels } = nodeImage(args, running, this);
 
-    const templateArgs = changeTemplate(launchTemplateArgs(args, { name: awsName, image, source, running }));
+    // What a transform or an override may have set would differ from the running group for good.
+    const { version, releaseVersion } = source;
+    const trusted = transform.nodeGroup
+      ? { version, releaseVersion }
+      : { ...source, amiType: args.os ? source.amiType : undefined };
+    const templateArgs = changeTemplate(launchTemplateArgs(args, { name: awsName, image, source: trusted, running }));
     // A group cannot move between EKS's images and the user's. With another template, it is replaced.
     const templateName = image.image === undefined ? awsName : `${awsName}-own-image`;
     const template = new LaunchTemplate(templateName, templateArgs, { parent: this });

@@ -54,7 +54,8 @@ export type NodeSource = Pick<
 
 /** The tags that a launch template has for this kind of resource, unless its nodes are about to be replaced anyway. */
 export function keptTags(resourceType: string, wanted: NodeSource, running: RunningGroup): Tags | undefined {
-  const { releaseVersion, ...rest } = wanted;
+  // A group on an image of its own does not follow the cluster's version.
+  const { releaseVersion, ...rest } = running.amiType === "CUSTOM" ? { ...wanted, version: undefined } : wanted;
   const differs = Object.entries(rest).some(
     ([key, value]) => value !== undefined && !sameValue(value, running[key as keyof NodeSource]),
   );

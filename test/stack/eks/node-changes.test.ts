@@ -45,6 +45,14 @@ describe("node groups that 0.1.0 deployed", () => {
     assert.deepEqual(losses(run), []);
   });
 
+  it("keep their instance tags too when an override gave them another image", async () => {
+    const override = (cluster: any) =>
+      (cluster.overrides = [{ type: TYPES.nodeGroup, set: { amiType: "AL2_x86_64" } }]);
+    const { resources } = await previewed(override);
+    const run = await previewed((cluster) => (override(cluster), (cluster.tags.team = "games")), runningAs(resources));
+    assert.deepEqual([instanceTags(run, "general").team, losses(run)], ["shop", []]);
+  });
+
   it("take new tags with their next image", async () => {
     const run = await previewed(({ tags, nodeGroups }) => {
       tags.team = "games";
