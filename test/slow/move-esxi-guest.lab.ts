@@ -7,7 +7,7 @@ import { blankImage } from "../lab/support/kvm";
 
 /** What must be the same on both hosts. cloud-init would add a line to /var/first-boots in a second first boot. */
 const IDENTITY = `sha256sum ~/known /srv/data/known; findmnt -no TARGET /srv/data; hostname
-cat /etc/machine-id /etc/ssh/ssh_host_*.pub /var/first-boots /var/lib/cloud/data/instance-id
+sudo cat /etc/machine-id /etc/ssh/ssh_host_*.pub /var/first-boots /var/lib/cloud/data/instance-id
 ip -brief link | awk '{ print $1, $3 }'; ip -4 -brief address | awk '{ print $1, $3 }'; ip route show default
 ls /dev/disk/by-id/wwn-0x6000c29* | grep -v 6000c29a1122`;
 
