@@ -12,12 +12,16 @@ const READS_AS_ZEROS = 1n;
 const SECTOR = 512;
 const LARGEST_L1_BYTES = 32 * 2 ** 20;
 
-/** By bit. The first only says that reference counts may be stale, and a copy does not read those. */
+/** Two features that a copy can read: reference counts that may be stale, and compression other than zlib. */
+const [DIRTY, OTHER_COMPRESSION] = [1n, 8n];
+const ZSTD = 1;
+
+/** The others, by bit. */
 const INCOMPATIBLE_FEATURES = [
   undefined,
   "is marked as corrupt",
   "keeps its data in another file",
-  "is compressed with zstd",
+  undefined,
   "has subclusters",
 ];
 
@@ -25,6 +29,7 @@ export interface Qcow2Header {
   /** As the guest sees it. */
   readonly size: number;
   readonly clusterBytes: number;
+  readonly compression: "zlib" | "zstd";
   readonly l1: { readonly start: number; readonly length: number };
   readonly backing?: { readonly name: string; readonly format: string | undefined };
 }
@@ -49,7 +54,8 @@ export function parseHeader(head: Buffer, path: string): Qcow2Header {
   if (version !== 2 && (version !== 3 || head.length < 104)) throw cannotCopy(path, "is not a qcow2 file");
   if (head.readUInt32BE(32) !== 0) throw cannotCopy(path, "is encrypted");
   const features = version === 3 ? head.readBigUInt64BE(72) : 0n;
-  if (features > 1n) {
+  const compression = features & OTHER_COMPRESSION ? "zstd" : "zlib";
+  if (features & ~(DIRTY | OTHER_COMPRESSION) || (compression === "zstd" && head[104] !== ZSTD)) {
     const known = INCOMPATIBLE_FEATURES.find((reason, bit) => reason && features & (1n << BigInt(bit)));
     throw cannotCopy(path, known ?? "uses a newer feature of qcow2");
   }
@@ -61,7 +67,7 @@ export function parseHeader(head: Buffer, path: string): Qcow2Header {
 
   const name = number(8) === 0 ? "" : head.toString("utf8", number(8), number(8) + head.readUInt32BE(16));
   const format = name ? backingFormat(head, version === 3 ? head.readUInt32BE(100) : 72) : undefined;
-  return { size, clusterBytes, l1, ...(name && { backing: { name, format } }) };
+  return { size, clusterBytes, compression, l1, ...(name && { backing: { name, format } }) };
 }
 
 function backingFormat(head: Buffer, firstExtension: number): string | undefined {

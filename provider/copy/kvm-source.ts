@@ -4,6 +4,7 @@ import { cannotCopy, isQcow2, LONGEST_HEADER, parseHeader } from "../../core/cop
 import type { DiskAt, DiskSize, Source } from "./disk";
 import { type Layer, Qcow2Layer, rawLayer } from "./layers";
 import { type Volume, withVolumes } from "./volume";
+import { requireZstd } from "./zstd";
 
 type Chain = DiskSize & { readonly top: Layer };
 type Open = (path: string) => Promise<Pick<Volume, "inspect">>;
@@ -28,7 +29,8 @@ export async function openChain(open: Open, path: string, given?: string, above:
   const head = await file.bytesAt({ start: 0, length: LONGEST_HEADER });
   if (!isQcow2(head) && format !== "qcow2") throw cannotCopy(path, `has the format ${format}`);
   const header = parseHeader(head, path);
-  const { backing, size } = header;
+  const { backing, size, compression } = header;
+  if (compression === "zstd") await requireZstd(path);
   if (backing && /^[^/]*:/.test(backing.name)) throw cannotCopy(path, "is built on something that is not a file");
   const beneath =
     backing && (await openChain(open, resolve(dirname(path), backing.name), backing.format, [...above, path]));

@@ -2,6 +2,7 @@ import { inflateRawSync } from "node:zlib";
 import { CLUSTER, clustered, endOf, gapsIn, piecesOf, type Range, sliceOf } from "../../core/copy/ranges";
 import { cannotCopy, clusterIn, type Qcow2Header, tableOffset, tableSpan } from "../../core/copy/read-qcow2";
 import type { HostFile } from "./host-file";
+import { unpackZstd } from "./zstd";
 
 const CACHED_TABLES = 8;
 
@@ -10,7 +11,7 @@ export interface Extent extends Range {
   readonly file: HostFile;
   readonly stored: Range;
   /** Set if `stored` is a compressed cluster: the bytes of the guest's disk that it unpacks to. */
-  readonly packed?: Range;
+  readonly packed?: Range & Pick<Qcow2Header, "compression">;
 }
 
 /** One file of a backing chain, with all that lies beneath it. */
@@ -43,7 +44,7 @@ export class Qcow2Layer implements Layer {
   ) {}
 
   async extents(range: Range): Promise<Extent[]> {
-    const { size, clusterBytes } = this.header;
+    const { size, clusterBytes, compression } = this.header;
     const span = tableSpan(clusterBytes);
     const own: Extent[] = [];
     const beneath: Range[] = [];
@@ -59,7 +60,7 @@ export class Qcow2Layer implements Layer {
         if (cluster.kind === "backing") beneath.push(piece);
         if (cluster.kind === "data") append(own, this.extent(piece, cluster.at + within, piece.length));
         if (cluster.kind !== "compressed") continue;
-        const packed = { start: piece.start - within, length: clusterBytes };
+        const packed = { start: piece.start - within, length: clusterBytes, compression };
         own.push({ ...this.extent(piece, cluster.at, cluster.bytes), packed });
       }
     }
@@ -125,18 +126,24 @@ export async function readWindow(window: Range, extents: readonly Extent[], data
         : { ...group, into: Buffer.allocUnsafe(group.length) };
     });
     await file.read(reads);
-    for (const read of reads) {
-      for (const { extent } of read.parts) {
-        const place = sliceOf(data, window, extent);
-        place.fill(0, unpack(extent, sliceOf(read.into, read, extent.stored)).copy(place));
-      }
+    const fetched = reads.flatMap((read) =>
+      read.parts.map(({ extent }) => ({ extent, stored: sliceOf(read.into, read, extent.stored) })),
+    );
+    const compressed = fetched.filter(({ extent }) => extent.packed).map(({ stored }) => stored);
+    const clusters = await unpack(file, compressed, own.find(({ packed }) => packed)?.packed);
+    for (const { extent, stored } of fetched) {
+      const place = sliceOf(data, window, extent);
+      const cluster = extent.packed && clusters.shift();
+      if (cluster?.length !== extent.packed?.length) throw cannotCopy(file.path, "has a damaged cluster");
+      const bytes = cluster && extent.packed ? sliceOf(cluster, extent.packed, extent) : stored;
+      place.fill(0, bytes.copy(place));
     }
   }
 }
 
-function unpack(extent: Extent, stored: Buffer): Buffer {
-  if (!extent.packed) return stored;
-  const cluster = inflateRawSync(stored, { maxOutputLength: extent.packed.length });
-  if (cluster.length < extent.packed.length) throw cannotCopy(extent.file.path, "has a damaged cluster");
-  return sliceOf(cluster, extent.packed, extent);
+/** All of a file's clusters have the same length and compression. */
+async function unpack({ path }: HostFile, stored: readonly Buffer[], packed: Extent["packed"]): Promise<Buffer[]> {
+  if (!packed) return [];
+  if (packed.compression === "zstd") return unpackZstd(path, stored, packed.length);
+  return stored.map((each) => inflateRawSync(each, { maxOutputLength: packed.length }));
 }

@@ -1,4 +1,4 @@
-// lab: about 20 s
+// lab: about 40 s
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { closeSync, mkdtempSync, openSync, rmSync, statSync, truncateSync, writeFileSync, writeSync } from "node:fs";
@@ -12,7 +12,7 @@ import { HostFile } from "../../provider/copy/host-file";
 import { openChain } from "../../provider/copy/kvm-source";
 import { Transfer } from "../../provider/copy/transfer";
 import { LocalShell } from "../../provider/ssh/local-shell";
-import { debian } from "../lab/support";
+import { debian, guestImage } from "../lab/support";
 
 const PRINT = `file=$1; shift
 while [ $# != 0 ]; do dd if="$file" bs=1M iflag=skip_bytes,count_bytes skip=$1 count=$2 status=none || exit; shift 2; done`;
@@ -22,7 +22,7 @@ describe("a disk's copy", () => {
   const shell = new LocalShell("here", new AbortController().signal);
   let folder: string;
   let fetched: number;
-  before(() => debian(["qemu-utils"]));
+  before(() => debian(["qemu-utils", "zstd"]));
   beforeEach(() => (folder = mkdtempSync(join(tmpdir(), "keelson-copy-"))));
   afterEach(() => rmSync(folder, { recursive: true }));
 
@@ -105,6 +105,12 @@ describe("a disk's copy", () => {
     await copy("middle.qcow2", "copy.raw");
   });
 
+  it("flattens a disk on an image that Keelson built, which is compressed with zstd", async () => {
+    image(`create -f qcow2 -b ${await guestImage()} -F qcow2 top.qcow2 2G`);
+    io("top.qcow2", "write -P 5 40M 1M");
+    await copy("top.qcow2", "copy.qcow2");
+  });
+
   it("makes a file that QEMU can write to, snapshot and grow, and that can be copied again", async () => {
     image("create -f qcow2 disk.qcow2 40G");
     io("disk.qcow2", "write -P 1 0 1M", "write -P 2 35G 1M");
@@ -170,7 +176,6 @@ describe("a disk's copy", () => {
 
   for (const [options, reason] of [
     ["-o extended_l2=on", /has subclusters/],
-    ["-o compression_type=zstd", /is compressed with zstd/],
     ["-o data_file=data.raw", /keeps its data in another file/],
     ["-u -F raw -b nbd://example.invalid/disk", /is built on something that is not a file/],
   ] as const) {
