@@ -44,6 +44,8 @@ export interface EksControlPlaneArgs extends NodeNetworkSettings {
   readonly permissionsBoundary?: pulumi.Input<string>;
   /** Set on every AWS resource. A change is made in place, and reaches nodes with their next image. @default {} */
   readonly tags?: Tags;
+  /** After the cluster's deletion, removes the interfaces and log group that AWS leaves. It needs Keelson's plugin, and a change touches nothing. @default false */
+  readonly sweep?: Plain<boolean>;
   /** The last word on the arguments of `eks.Cluster`. It costs what its change to them does. @default none */
   readonly transform?: Plain<(args: ClusterArgs) => ClusterArgs>;
 }

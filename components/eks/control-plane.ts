@@ -114,12 +114,16 @@ export class EksControlPlane extends pulumi.ComponentResource {
 
   /** Made before the cluster: otherwise EKS makes it, with no retention. One that EKS left behind is taken over. */
   private declareLogGroup(): LogGroup {
-    const { logs, tags, survey } = this.args;
+    const { logs, tags, survey, sweep } = this.args;
     const name = controlPlaneLogGroup(this.name);
+    if (survey.leftoverLogs) {
+      const otherwise = `If Pulumi refuses, update it, or run \`aws logs delete-log-group --log-group-name ${name}\`.`;
+      void pulumi.log.info(`The log group ${name} is there already, so the stack takes it over. ${otherwise}`, this);
+    }
     return new LogGroup(
       this.name,
       { name, retentionInDays: logs.retentionDays, tags },
-      { parent: this, dependsOn: declareSweeper(this), import: survey.leftoverLogs ? name : undefined },
+      { parent: this, dependsOn: sweep ? [declareSweeper(this)] : [], import: survey.leftoverLogs ? name : undefined },
     );
   }
 

@@ -123,6 +123,7 @@ function clusterSettings(named: ClusterToDeclare): Omit<EksClusterArgs, "survey"
     coreAddons: coreAddonSettings(named),
     identityMode: spec.identityMode,
     autoMode: spec.autoMode,
+    sweep: true,
     nodeRules: spec.nodeRules,
     prefixDelegation: spec.prefixDelegation,
     ipFamily: spec.ipFamily,

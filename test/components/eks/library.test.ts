@@ -5,6 +5,26 @@ import { planSubnets } from "../../../core/eks/subnets";
 import { mocked } from "../../support/mocks";
 
 describe("the EKS components, as a library", () => {
+  it("make a bare cluster with nothing of Keelson's plugin", async () => {
+    const { resources } = await mocked(async () => {
+      const settings = { version: "1.35", coreAddons: { coredns: {} } };
+      const survey = await surveyEks({ name: "own", ...settings });
+      new EksCluster("own", {
+        ...settings,
+        survey,
+        vpc: { vpcId: "vpc-1", privateSubnetIds: ["subnet-a", "subnet-b"], publicSubnetIds: [] },
+        endpoint: { publicCidrs: ["203.0.113.0/24"], privateCidrs: [] },
+        logs: { types: ["api"], retentionDays: 7 },
+        nodeGroups: { small: { instanceTypes: ["t3.medium"], min: 1, max: 1, desired: 1 } },
+      });
+    });
+    assert.ok(resources.some(({ type }: any) => type === "eks:index:Cluster"));
+    assert.deepEqual(
+      resources.filter(({ custom, type }: any) => custom && type.includes("keelson")),
+      [],
+    );
+  });
+
   it("make a cluster, and a role with its annotated service account", async () => {
     const { one, waitsFor, outputs } = await mocked(async () => {
       const settings = { version: "1.35", coreAddons: { coredns: {} } };
