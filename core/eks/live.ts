@@ -8,7 +8,7 @@ export interface LiveCluster {
   readonly tags?: Tags;
   readonly deletionProtection?: boolean;
   readonly enabledClusterLogTypes?: readonly string[];
-  readonly computeConfigs?: readonly { readonly enabled: boolean }[];
+  readonly computeConfigs?: readonly { readonly enabled: boolean; readonly nodePools?: readonly string[] }[];
   readonly accessConfigs?: readonly { readonly authenticationMode: string }[];
   readonly kubernetesNetworkConfigs?: readonly { readonly serviceIpv4Cidr: string; readonly ipFamily: string }[];
   readonly vpcConfig: {

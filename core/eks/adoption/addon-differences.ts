@@ -16,6 +16,8 @@ interface Wanted {
   /** As the user gave them. An adopted add-on takes none of Keelson's own configuration. */
   readonly coreAddons: Readonly<Record<string, WantedAddon | undefined>>;
   readonly networkPolicy?: unknown;
+  /** It enforces network policy with no add-on. */
+  readonly autoMode?: unknown;
 }
 
 /** EKS keeps the text that it was given, in JSON or YAML. */
@@ -52,10 +54,10 @@ function notInstalled(addon: string, { cluster }: Found): Difference[] {
   return differences.all;
 }
 
-function networkPolicyDifferences({ networkPolicy, coreAddons }: Wanted, found: Found): Difference[] {
+function networkPolicyDifferences({ networkPolicy, autoMode, coreAddons }: Wanted, found: Found): Difference[] {
   const cni = own(found.addons, "vpc-cni");
   const configuration = own(coreAddons, "vpc-cni")?.configuration ?? (cni && configurationOf(cni));
-  if (!networkPolicy || configuration?.enableNetworkPolicy === "true") return [];
+  if (!networkPolicy || autoMode || configuration?.enableNetworkPolicy === "true") return [];
   const differences = new Differences(CLUSTER_PART);
   const needed = asYaml({ "vpc-cni": { configuration: { ...configuration, enableNetworkPolicy: "true" } } });
   differences.refuse(

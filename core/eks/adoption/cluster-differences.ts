@@ -1,4 +1,5 @@
 import type { Difference } from "../../resources/eks-checks";
+import type { AutoModeSettings } from "../auto-mode";
 import { publicRangesOf } from "../live";
 import { addonDifferences, type WantedAddon } from "./addon-differences";
 import { asYaml, CLUSTER_PART, Differences } from "./differences";
@@ -20,7 +21,7 @@ export interface WantedCluster {
   readonly kmsKeyArn?: string;
   readonly logs: { readonly types: readonly string[] };
   readonly protect: boolean;
-  readonly autoMode?: unknown;
+  readonly autoMode?: AutoModeSettings;
   readonly networkPolicy?: unknown;
   readonly tags: Named<string>;
   readonly nodeGroups: Named<WantedGroup>;
@@ -58,7 +59,11 @@ function compareControlPlane(wanted: WantedCluster, { cluster, keyArn }: Found, 
   differences.compareTags(wanted.tags, cluster.tags);
   const kept = "An adopted cluster keeps its own.";
   if (wanted.kmsKeyArn) differences.compareFixed("kmsKeyArn", wanted.kmsKeyArn, keyArn, kept);
-  differences.compareFixed("autoMode", Boolean(wanted.autoMode), cluster.computeConfigs?.[0]?.enabled ?? false, kept);
+  const [compute] = cluster.computeConfigs ?? [];
+  differences.compareFixed("autoMode", Boolean(wanted.autoMode), compute?.enabled ?? false, kept);
+  if (compute?.enabled && wanted.autoMode?.nodePools) {
+    differences.compareFixed("autoMode.nodePools", wanted.autoMode.nodePools, compute.nodePools, kept);
+  }
 }
 
 function compareNetwork(wanted: WantedCluster, { cluster, groups }: Found, differences: Differences): void {

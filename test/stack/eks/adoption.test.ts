@@ -222,6 +222,14 @@ describe("adopting an EKS cluster", () => {
     it(`always refuses ${what}`, async () => assert.match(afterwards(await adopt(change, account)), message));
   }
 
+  it("takes a cluster in Auto Mode, whose pools it compares", async () => {
+    const account = { groups: {}, cluster: { computeConfigs: [{ enabled: true, nodePools: ["general-purpose"] }] } };
+    const auto = (autoMode: unknown) => (cluster: any) => Object.assign(cluster, { autoMode, nodeGroups: {}, networkPolicy: {} });
+    assert.equal(atFirst(await adopt(auto(true), account)), "");
+    const both = auto({ nodePools: ["general-purpose", "system"] });
+    assert.match(afterwards(await adopt(both, account)), /Write `nodePools: \[ general-purpose \]`/);
+  });
+
   it("compares a group that is adopted later, and refuses to turn to another cluster", async () => {
     const before = recordOf(await adopt());
     const more = (cluster: any) => (cluster.nodeGroups.late = { ...cluster.nodeGroups.web, max: 9 });
