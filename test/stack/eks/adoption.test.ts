@@ -224,7 +224,8 @@ describe("adopting an EKS cluster", () => {
 
   it("takes a cluster in Auto Mode, whose pools it compares", async () => {
     const account = { groups: {}, cluster: { computeConfigs: [{ enabled: true, nodePools: ["general-purpose"] }] } };
-    const auto = (autoMode: unknown) => (cluster: any) => Object.assign(cluster, { autoMode, nodeGroups: {}, networkPolicy: {} });
+    const auto = (autoMode: unknown) => (cluster: any) =>
+      Object.assign(cluster, { autoMode, nodeGroups: {}, networkPolicy: {} });
     assert.equal(atFirst(await adopt(auto(true), account)), "");
     const both = auto({ nodePools: ["general-purpose", "system"] });
     assert.match(afterwards(await adopt(both, account)), /Write `nodePools: \[ general-purpose \]`/);
