@@ -45,7 +45,7 @@ describe("an adopted VM that moves between libvirt servers", () => {
     for (const [index, path] of paths.entries()) {
       assert.equal(await right.run(["qemu-io", "-f", "qcow2", "-c", `read -q -P ${7 + index} 1M 64k`, path]), "");
     }
-    assert.deepEqual([(await holdings(left)).domains, await left.run("ls /srv/vms")], [[], "files.qcow2\nnas.img\n"]);
+    assert.deepEqual([(await holdings(left)).domains, await left.run("ls /srv/vms")], [[], "files.qcow2\nnas.img"]);
     assert.deepEqual(stepsOf(succeeded(await project.up("--refresh"))), []);
     await right.virsh("start", "nas");
   });
