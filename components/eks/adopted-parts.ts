@@ -1,7 +1,8 @@
 import { Addon, NodeGroup } from "@pulumi/aws/eks";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { configurationOf } from "../../core/eks/adoption/addon-differences";
 import { type LiveAddon, versionOfRelease } from "../../core/eks/live";
+import { describeNewRelease, type PlannedRelease } from "../../core/eks/nodes/changes";
 import { updateConfig } from "../../core/eks/nodes/updates";
 import { own, sameValue, stableJson } from "../../core/objects";
 import { whenKnown } from "../resource";
@@ -32,6 +33,13 @@ export function adoptNodeGroup(args: GroupArgs, parent: pulumi.Resource): NodeGr
   ];
   const [name, id] = [`${controlPlane.name}/${nodeGroupName}`, `${adoption.cluster.name}:${nodeGroupName}`];
   const version = whenKnown(releaseVersion, (release?: string) => versionOfRelease(release) ?? controlPlane.version);
+  if (pulumi.runtime.isDryRun() && live.amiType !== "CUSTOM") {
+    const planned = { version: controlPlane.args.version, releaseVersion };
+    whenKnown<PlannedRelease, void>(planned, (known) => {
+      const warning = describeNewRelease(group, known, live);
+      if (warning) void pulumi.log.warn(warning, parent);
+    });
+  }
   return new NodeGroup(
     name,
     {

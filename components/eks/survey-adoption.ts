@@ -35,8 +35,9 @@ export async function surveyAdoption(
   const found = { ...parts, ...key };
   const nodeGroups = plan.adoptedGroups(Object.keys(spec.nodeGroups), options.nodeGroups, found);
   const addons = plan.adoptedAddons(found);
+  const names = { cluster: cluster.name, entry: awsName };
   const comparison = {
-    cluster: cluster.name,
+    ...names,
     parts: [
       CLUSTER_PART,
       ...Object.values(nodeGroups).map(plan.groupPart),
@@ -44,9 +45,14 @@ export async function surveyAdoption(
     ].toSorted(),
     differences: whenKnown(wantedOf(inputs), (known: WantedCluster) => differencesFrom(known, options, found)),
   };
+  // One record is found by the name in AWS and one by the entry's, so that each can refuse a change of the other.
+  const claim = declareResource<checks.AdoptionInputs, object>(
+    { type: checks.ADOPTION, name: `${cluster.name} in AWS`, inputs: { ...names, parts: [], differences: [] }, outputs: [] },
+    { provider },
+  );
   const record = declareResource<checks.AdoptionInputs, object>(
     { type: checks.ADOPTION, name: awsName, inputs: comparison, outputs: [] },
-    { provider },
+    { provider, dependsOn: claim },
   );
   await new Promise((resolve) => record.urn.apply(resolve));
   const cni = own(found.addons, "vpc-cni");

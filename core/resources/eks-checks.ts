@@ -75,6 +75,8 @@ export interface Difference {
 export interface AdoptionInputs {
   /** Its name in AWS. */
   readonly cluster: string;
+  /** What the stack calls it. The URNs of all that is adopted follow from this. */
+  readonly entry: string;
   readonly parts: readonly string[];
   readonly differences: readonly Difference[];
 }

@@ -1,5 +1,6 @@
 /** Says in plain words what an update does to a group's nodes. */
 import { isRecord, sameValue } from "../../objects";
+import { type LiveNodeGroup, versionOfRelease } from "../live";
 import type { NodeMakeup, RunningGroup } from "./running";
 
 /** Stands for a value that only the update will give, and so is a new one. */
@@ -58,6 +59,21 @@ export function describeReplacement(
 function hasNewTemplate({ templateVersion, templateTags }: PlannedMakeup, running: RunningGroup): boolean {
   if (templateVersion !== NOT_YET_KNOWN) return differs("templateVersion", templateVersion, running.templateVersion);
   return running.isBehind || sameValue(templateTags, running.templateTags);
+}
+
+export interface PlannedRelease {
+  /** The control plane's. */
+  readonly version: string;
+  readonly releaseVersion?: string;
+}
+
+/** For an adopted group, of whose nodes only the release can change. */
+export function describeNewRelease(group: string, planned: PlannedRelease, live: LiveNodeGroup): string | undefined {
+  const { releaseVersion = live.releaseVersion } = planned;
+  const version = versionOfRelease(planned.releaseVersion) ?? planned.version;
+  if (version === live.version && releaseVersion === live.releaseVersion) return undefined;
+  const what = version === live.version ? "release" : "Kubernetes version";
+  return `This replaces every node of the group ${group} (${live.scalingConfigs[0]?.desiredSize} now), to change its ${what}.`;
 }
 
 export function describeRemoval(group: string, { nodes }: RunningGroup): string {

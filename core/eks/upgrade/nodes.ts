@@ -31,7 +31,9 @@ function releaseFindings(step: VersionStep, { key, pin, live, adopted }: GroupCh
   const isHeldBack = adopted && isUnchanged && !isUpgrade(step);
   if (version === step.to || isHeldBack) return [];
   const better = live?.version === step.to && live.releaseVersion ? live.releaseVersion : `a release of ${step.to}`;
-  return [blocker(`${path} is ${pin}, which is for ${version}. Set it to ${better}, or remove it.`)];
+  // An upgrade by 0.1.0 left such a pin behind, and that stack works.
+  const finding = !isUpgrade(step) && live?.version === step.to ? warning : blocker;
+  return [finding(`${path} is ${pin}, which is for ${version}. Set it to ${better}, or remove it.`)];
 }
 
 function runningFindings({ from = "", to }: VersionStep, { key, live }: GroupChange): Finding[] {

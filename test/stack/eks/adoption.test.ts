@@ -92,7 +92,7 @@ function config(change: (cluster: any) => void = () => {}) {
 }
 
 const adopt = (change?: (cluster: any) => void, account?: Account) => deployed(config(change), answersOf(account));
-const recordOf = (run: Run) => run.one(ADOPTION).inputs;
+const recordOf = (run: Run) => run.one(ADOPTION, "shop").inputs;
 /** What the plugin says at the first `up`, and at one after the cluster was adopted. */
 const atFirst = (run: Run) => adoptionRefusal(recordOf(run)) ?? "";
 const afterwards = (run: Run) => adoptionRefusal(recordOf(run), recordOf(run)) ?? "";
@@ -107,7 +107,7 @@ describe("adopting an EKS cluster", () => {
     const ids = imported(run).map(({ request }: any) => request.getImportid());
     assert.deepEqual(ids.sort(), ["shop", "shop:vpc-cni", "shop:web"]);
     assert.deepEqual([made(run), run.all(TYPES.cluster), run.all("keelson:eks:Sweeper")], [[], [], []]);
-    for (const resource of imported(run)) run.assertOrder(run.one(ADOPTION), resource);
+    for (const resource of imported(run)) for (const record of run.all(ADOPTION)) run.assertOrder(record, resource);
     assert.deepEqual(run.one(CLUSTER).inputs.tags, { Name: "eksctl-shop-cluster/ControlPlane" });
     assert.ok(run.one(CLUSTER).ignoreChanges.includes("encryptionConfig"));
     assert.equal(run.one(TYPES.nodeGroup).inputs.scalingConfig.desiredSize, 4);
@@ -119,6 +119,23 @@ describe("adopting an EKS cluster", () => {
     assert.deepEqual([retained(kept), kept.one(TYPES.teardown).inputs.kubeconfig], [[true, true, true], undefined]);
     assert.deepEqual(retained(deleted), [false, false, false]);
     assert.match(deleted.one(TYPES.teardown).inputs.kubeconfig, /get-token/);
+  });
+
+  it("refuses another name for its entry, under which the old one's removal would delete it", async () => {
+    const claimOf = async (name?: string) =>
+      (await adopt((cluster) => Object.assign(cluster, { name, adopt: "shop" }))).one(ADOPTION, "shop in AWS").inputs;
+    const [before, after] = [await claimOf(), await claimOf("store")];
+    assert.equal(adoptionRefusal(before, before), undefined);
+    assert.match(adoptionRefusal(after, before)!, /was adopted as shop.*`name: shop`/);
+  });
+
+  it("says in a preview that a new release replaces an adopted group's nodes", async () => {
+    const warningsOf = async (change?: (cluster: any) => void) =>
+      (await deployed(config(change), answersOf(), { preview: true })).warnings.filter((text: string) => /replaces/.test(text));
+    assert.deepEqual(await warningsOf(), []);
+    assert.deepEqual(await warningsOf((cluster) => (cluster.nodeGroups.web.releaseVersion = "1.35.9-20261201")), [
+      "This replaces every node of the group web (4 now), to change its release.",
+    ]);
   });
 
   it("uses a name in AWS that Keelson would not give", async () => {
@@ -313,7 +330,8 @@ describe("adopting an EKS cluster", () => {
       }).then(() => undefined);
     const run = await mocked(program, { call: (token, args) => answers[token.split(":").at(-1)!]?.(args) });
     const fromFile = await adopt();
-    for (const type of [ADOPTION, CLUSTER, TYPES.nodeGroup, TYPES.addon]) {
+    assert.deepEqual(recordOf(run), recordOf(fromFile));
+    for (const type of [CLUSTER, TYPES.nodeGroup, TYPES.addon]) {
       assert.deepEqual(run.one(type).inputs, fromFile.one(type).inputs);
     }
   });

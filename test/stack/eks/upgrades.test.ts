@@ -155,9 +155,9 @@ describe("the checks before an EKS upgrade", () => {
   });
 
   describe("on nodes", () => {
-    it("refuse a release of another version, with or without an upgrade", async () => {
+    it("refuse a release of another version, and only warn of one that an earlier upgrade left behind", async () => {
       await assert.rejects(up("1.36", {}, release("1.35.2-20260901")), /is for 1\.35\. Set it to a release of 1\.36/);
-      await assert.rejects(up("1.35", {}, release("1.34.1-20260101")), /Set it to 1\.35\.2-20260901/);
+      assert.match(warningsOf(await up("1.35", {}, release("1.34.1-20260101"))), /Set it to 1\.35\.2-20260901/);
       await up("1.36", {}, release("1.36.0-20261001"));
     });
 
