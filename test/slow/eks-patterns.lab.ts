@@ -1,11 +1,11 @@
 // lab: about 550 s
 import assert from "node:assert/strict";
 import { exampleConfig } from "../support/stacks";
-import { elements, LabAws } from "./aws";
-import { serveCharts } from "./aws/charts";
-import { inventory } from "./aws/inventory";
-import { assertOrder } from "./aws/order";
-import { KubeApi, LabProject, succeeded } from "./support";
+import { elements, LabAws } from "../lab/aws";
+import { serveCharts } from "../lab/aws/charts";
+import { inventory } from "../lab/aws/inventory";
+import { assertOrder } from "../lab/aws/order";
+import { KubeApi, LabProject, succeeded } from "../lab/support";
 
 const clustersOf = (example: string) => exampleConfig(example)["keelson:clusters"];
 
