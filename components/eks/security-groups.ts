@@ -2,7 +2,7 @@ import { SecurityGroup } from "@pulumi/aws/ec2";
 import { SecurityGroupEgressRule, SecurityGroupIngressRule } from "@pulumi/aws/vpc";
 import * as pulumi from "@pulumi/pulumi";
 import { DISCOVERY_TAG } from "../../core/eks/names";
-import { CONTROL_PLANE, ruleName, sourceOf, STANDING_PORTS, trafficOf } from "../../core/eks/nodes/ingress";
+import { CONTROL_PLANE, ruleName, sourceOf, STANDING_PORTS, trafficOf, webhookRule } from "../../core/eks/nodes/ingress";
 import type { NodeRule } from "../../core/eks/nodes/options";
 import { checkNodeRules } from "../../core/eks/rules/node-network";
 import type { WorkloadPorts } from "../../core/kubernetes/workloads";
@@ -63,7 +63,7 @@ export class EksSecurityGroups extends pulumi.ComponentResource {
     return [
       ...webhooks
         .filter((port) => !STANDING_PORTS.includes(port))
-        .map((ports) => this.admit("nodes", this.nodes.id, { from: CONTROL_PLANE, ports })),
+        .map((port) => this.admit("nodes", this.nodes.id, webhookRule(port))),
       ...hostPorts.flatMap((ports) =>
         anywhere.map((from) => this.admit("public-nodes", this.publicNodes().id, { ...ports, from })),
       ),

@@ -51,7 +51,7 @@ describe("eks-team.yaml, with the real engine and providers against emulators", 
 
   it("comes up with its access entries, managed add-ons, overrides and fleet", async () => {
     const created = stepsOf(succeeded(await project.up()));
-    for (const rule of ["prod-nodes-8081", "prod-nodes-tcp-30000-32767-from-10.50.0.0/16"])
+    for (const rule of ["prod-nodes-8081-8082", "prod-nodes-tcp-30000-32767-from-10.50.0.0/16"])
       assert.ok(created.includes(`create SecurityGroupIngressRule ${rule}`), rule);
 
     const oncall = encodeURIComponent(`arn:aws:iam::${ACCOUNT}:role/oncall`);

@@ -34,6 +34,11 @@ export function ruleName({ from, ports, protocol = "tcp" }: NodeRule): string {
   return [protocol, ...range, "from", parseSource(from)].join("-");
 }
 
+/** It takes in the next port too. People have opened the one port by hand, and EC2 would refuse the same rule again. */
+export function webhookRule(port: number): NodeRule {
+  return { from: CONTROL_PLANE, ports: `${port}-${Math.min(port + 1, 65_535)}` };
+}
+
 export function trafficOf({ from, ports, protocol = "tcp" }: NodeRule): { ipProtocol: string } & Partial<PortRange> {
   if (protocol === "all") return { ipProtocol: "-1" };
   if (protocol === "icmp") return { ipProtocol: isIpv6(from) ? "icmpv6" : "icmp", fromPort: -1, toPort: -1 };

@@ -139,7 +139,7 @@ describe("node groups", () => {
 });
 
 describe("the nodes' network", () => {
-  it("admits each of nodeRules, and a webhook's port once whoever asks for it", async () => {
+  it("admits each of nodeRules, and each webhook by a rule that none for its one port collides with", async () => {
     const nodeRules = [
       { from: "10.50.0.0/16", ports: "30000-32767", protocol: "tcp", description: "VPN" },
       { from: "sg-0123abcd", protocol: "all" },
@@ -164,14 +164,14 @@ describe("the nodes' network", () => {
     });
     assert.equal(ruleOf(run, "nodes-udp-53-from-pl-0123abcd").prefixListId, "pl-0123abcd");
     assert.equal(ruleOf(run, "nodes-icmp-from-2001:db8::/32").ipProtocol, "icmpv6");
-    for (const port of [8081, 9443, 10270]) {
-      assert.deepEqual(ruleOf(run, `nodes-${port}`), {
-        ...tcp(port),
+    for (const ports of [[8081], [8081, 8082], [9443], [10270, 10271]]) {
+      assert.deepEqual(ruleOf(run, `nodes-${ports.join("-")}`), {
+        ...tcp(ports[0]!, ports[1]),
         referencedSecurityGroupId: "prod-control-plane-id",
       });
     }
     const release = run.all(TYPES.release).find(({ inputs }: any) => inputs.name === "cert-manager");
-    run.assertOrder(run.one(RULE, "prod-nodes-10270"), release);
+    run.assertOrder(run.one(RULE, "prod-nodes-10270-10271"), release);
     assert.ok(run.all(RULE).every(({ inputs }: any) => inputs.cidrIpv4 !== "0.0.0.0/0"));
   });
 
