@@ -24,5 +24,5 @@ export type { PoolSource } from "../core/resources/pools";
 export type { BackupSettings } from "../core/k0s/backups";
 export type { NodeFile, NodeFiles } from "../core/k0s/node-files";
 export type { ProxySettings } from "../core/k0s/proxy";
-export type { RegistrySettings } from "../core/k0s/registries";
+export type { RegistrySettings } from "../core/resources/k0s-nodes";
 export type { NodeNeed, NodeNeeds } from "../core/kubernetes/node-needs";

@@ -84,9 +84,9 @@ export function membersOf(stack: Stack, names: readonly string[]): ResolvedMachi
 }
 
 /** A network's setting that may differ by host. */
-export function forHost(
-  setting: string | Readonly<Record<string, string>> | undefined,
+export function forHost<Value extends string | number>(
+  setting: Value | Readonly<Record<string, Value>> | undefined,
   host: string,
-): string | undefined {
+): Value | undefined {
   return typeof setting === "object" ? (Object.hasOwn(setting, host) ? setting[host] : undefined) : setting;
 }

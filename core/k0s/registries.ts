@@ -4,8 +4,6 @@ import { own, sortedByKey } from "../objects";
 import type { K0sRegistries, K0sRegistry, RegistrySettings } from "../resources/k0s-nodes";
 import { isKeyOf, isPem, parseCertificates, parsePrivateKey } from "./pem";
 
-export type { RegistrySettings };
-
 export const EVERY_REGISTRY = "*";
 export const DOCKER_HUB = { name: "docker.io", server: "registry-1.docker.io" };
 const TLS_KEYS = ["ca", "clientCertificate", "clientKey", "insecure"] as const;

@@ -6,7 +6,7 @@ import { EsxiSwitch } from "../../components/esxi/switch";
 import { memoize } from "../../core/lazy";
 import { required } from "../../core/objects";
 import { ownSwitch, portGroupOf, switchOf } from "../resolve/esxi";
-import { vlanOn } from "../resolve/networks";
+import { forHost } from "../model";
 import type { EsxiHostSpec } from "../schema/esxi";
 import type { ComposedHost, Composition } from "./composition";
 import { imagesOnHost, partsOnHost } from "./placement";
@@ -40,7 +40,7 @@ export function composeHost(name: string, spec: EsxiHostSpec, { stack, deploymen
     const on = switchOf(stack, networkName, declared);
     if (on === undefined) return new EsxiNetwork(networkName, { host, kind: "existing", portGroup });
     const { security, adopt } = declared;
-    const vlan = vlanOn(declared, name);
+    const vlan = forHost(declared.vlan, name);
     return new EsxiNetwork(networkName, { host, kind: "own", vswitch: vswitch(on), portGroup, vlan, security, adopt });
   });
 

@@ -40,12 +40,8 @@ export function kvmWiringOf(network: NetworkSpec, host: string): KvmWiring {
   return {
     bridge: forHost(network.bridge, host),
     libvirtNetwork: forHost(network.libvirtNetwork, host),
-    vlan: tagsEsxiAlone(network) ? undefined : vlanOn(network, host),
+    vlan: tagsEsxiAlone(network) ? undefined : forHost(network.vlan, host),
   };
-}
-
-export function vlanOn({ vlan }: { vlan?: number | Record<string, number> }, host: string): number | undefined {
-  return typeof vlan === "object" ? own(vlan, host) : vlan;
 }
 
 /** A plain `vlan` is that of the port group, where Keelson makes one. KVM hosts then have a bridge of that VLAN's own. */
