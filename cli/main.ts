@@ -1,57 +1,12 @@
-import { Command } from "commander";
 import { UserError } from "../core/errors";
-import { lazy } from "../core/lazy";
 import { StackMistakes } from "../core/mistakes";
-import { packageVersion } from "./package-root";
+import { EXIT_BAD_INPUT, keelsonProgram } from "./program";
 
 const EXIT_FAILURE = 1;
-const EXIT_BAD_INPUT = 2;
 
-interface CommandModule {
-  register(program: Command): void;
-}
-
-/** Each is a module in commands/ that exports `register`. */
-// prettier-ignore
-const COMMANDS = [
-  "init",
-  "import",
-  "check",
-  "render",
-  "lock",
-  "doctor",
-  "graph",
-  "preview",
-  "up",
-  "status",
-  "ssh",
-  "console",
-  "logs",
-  "kubeconfig",
-  "down",
-  "pulumi",
-  "image",
-  "snapshot",
-  "roll",
-  "backup",
-  "restore",
-  "recover",
-];
-
-const program = new Command("keelson")
-  .description("Machines, Kubernetes clusters and add-ons from one stack file")
-  .showHelpAfterError("Run keelson --help for usage.")
-  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT_BAD_INPUT));
-
-// Only the command that was asked for is loaded, so that it starts fast.
-const asked = COMMANDS.filter((name) => name === process.argv[2]);
-// After a command's name, --version is that command's, or that of a program which it runs.
-if (asked.length === 0) program.version(packageVersion());
-for (const name of asked.length > 0 ? asked : COMMANDS) {
-  lazy<CommandModule>(__filename, `./commands/${name}`)().register(program);
-}
-
-program.parseAsync().catch((error: unknown) => {
-  console.error(error instanceof UserError ? error.message : error);
-  process.exitCode = error instanceof StackMistakes ? EXIT_BAD_INPUT : EXIT_FAILURE;
-});
+keelsonProgram(process.argv[2])
+  .parseAsync()
+  .catch((error: unknown) => {
+    console.error(error instanceof UserError ? error.message : error);
+    process.exitCode = error instanceof StackMistakes ? EXIT_BAD_INPUT : EXIT_FAILURE;
+  });

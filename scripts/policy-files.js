@@ -1,11 +1,10 @@
-// Writes what follows from the pack's rules: its two presets, and the tables in its documentation.
-const { readFileSync, writeFileSync } = require("node:fs");
+// Writes the pack's two presets, which follow from its rules.
+const { writeFileSync } = require("node:fs");
 const { join } = require("node:path");
 const prettier = require("prettier");
 const load = require("../bin/load.js");
 
 const root = join(__dirname, "..");
-const GENERATED = /(?<=<!-- generated: .*-->\n)[^]*(?=<!-- end of generated -->)/;
 
 async function write(filepath, text) {
   writeFileSync(filepath, await prettier.format(text, { ...(await prettier.resolveConfig(filepath)), filepath }));
@@ -18,12 +17,6 @@ async function main() {
       JSON.stringify(load("policies/presets").presetConfig(preset)),
     );
   }
-  const page = join(root, "docs", "policies.md");
-  const tables = load("policies/reference").referenceTables();
-  await write(
-    page,
-    readFileSync(page, "utf8").replace(GENERATED, () => `\n${tables}\n\n`),
-  );
 }
 
 void main();

@@ -1,14 +1,17 @@
 import { isRecord, sameValue } from "../../core/objects";
+import { commandsSection } from "./commands";
 import { type JsonSchema, sectionSchemas } from "./json-schema";
+import { markdownTable } from "./markdown";
+import { policiesSection } from "./policies";
 
 type Fields = Readonly<Record<string, JsonSchema>>;
 
-const INTRODUCTION = `# Stack file reference
+const INTRODUCTION = `# Reference
 
-<!-- \`npm run generate\` writes this page from stack/schema. -->
+<!-- \`npm run generate\` writes this page from the source. -->
 
-Every key under \`config:\` that Keelson reads. [Stack files](stack-files.md) explains how values are written, and how to
-get this reference in an editor. \`NAME\` stands for a name of your own, and \`[]\` for each item of a list.
+Every key under \`config:\` that Keelson reads, and then its [commands](#commands) and [policies](#policies).
+[Stack files](stack-files.md) explains how values are written. \`NAME\` stands for a name of your own, and \`[]\` for each item of a list.
 `;
 
 /** The reference page, from the same schema that checks a stack. */
@@ -18,7 +21,7 @@ export function referencePage(): string {
     schema.description ?? "",
     ...blocks(schema, key, {}, key),
   ]);
-  return `${[INTRODUCTION.trimEnd(), ...sections].filter(Boolean).join("\n\n")}\n`;
+  return `${[INTRODUCTION.trimEnd(), ...sections, ...commandsSection(), ...policiesSection()].filter(Boolean).join("\n\n")}\n`;
 }
 
 /** The tables for all that lies within a value. `inherited` fields have been described above it. */
@@ -46,7 +49,7 @@ function table(title: string | undefined, { properties = {}, required = [] }: Js
   if (fields.length === 0) return [];
   const rows = fields.map(([key, field]) => {
     const usual = required.includes(key) ? "required" : defaultOf(field);
-    return `| ${[`\`${key}\``, typeOf(field), usual, field.description ?? ""].map(cell).join(" | ")} |`;
+    return [`\`${key}\``, typeOf(field), usual, field.description ?? ""];
   });
   // The entries of a catalogue share most of their fields.
   const common = fields.length > 5 ? commonTo(Object.values(properties)) : {};
@@ -56,7 +59,7 @@ function table(title: string | undefined, { properties = {}, required = [] }: Js
   });
   return [
     ...(title ? [`### ${title}`] : []),
-    ["| Key | Type | Default | Meaning |", "| --- | --- | --- | --- |", ...rows].join("\n"),
+    markdownTable(["Key", "Type", "Default", "Meaning"], rows),
     ...table(`Every entry of \`${path}\``, { properties: common }, `${path}.NAME`),
     ...inner,
   ];
@@ -93,8 +96,4 @@ function typeOf(schema: JsonSchema): string {
 function defaultOf({ default: value }: JsonSchema): string {
   if (value === undefined || sameValue(value, {}) || sameValue(value, [])) return "";
   return `\`${typeof value === "string" ? value : JSON.stringify(value)}\``;
-}
-
-function cell(text: string): string {
-  return text.replaceAll("|", "\\|").replaceAll("\n", " ");
 }

@@ -3,7 +3,7 @@ import type { Plain } from "../resource";
 import type { EksFargateArgs } from "./fargate";
 import type { EksSsoArgs } from "./sso";
 
-/** The settings of docs/eks-patterns.md. */
+/** The settings of Fargate, private networks, blue/green, Identity Center and network policy. */
 export interface PatternSettings {
   /** Runs pods on Fargate: every pod, unless it has `profiles`. A changed profile is replaced. @default none */
   readonly fargate?: Partial<Pick<EksFargateArgs, "profiles">>;

@@ -54,7 +54,7 @@ const networkPolicy = z.strictObject({
   defaultDeny: z.array(objectName).default([]).describe("Namespaces closed to all traffic but DNS."),
 });
 
-/** The options of docs/eks-patterns.md. Karpenter is an add-on. */
+/** The keys of the patterns. Karpenter is an add-on. */
 export const patternFields = {
   fargate: fargate.optional().describe("Run pods on Fargate."),
   imageMirror: matching(

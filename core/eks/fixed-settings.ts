@@ -15,5 +15,5 @@ export function replacementReason(settings: FixedSettings, tags: Readonly<Record
     return before === undefined || before === value ? [] : [`${key} (from ${before} to ${value})`];
   });
   if (changes.length === 0) return undefined;
-  return `cannot change ${changes.join(" or ")} in place. Put it back, or add a new cluster beside this one and move the workloads (docs/eks-patterns.md, Blue/green).`;
+  return `cannot change ${changes.join(" or ")} in place. Put it back, or add a new cluster beside this one and move the workloads (docs/eks.md, Upgrades).`;
 }

@@ -26,7 +26,7 @@ export interface Probe {
 
 const OTHER_WAYS =
   "Or split the stack: set manageKubernetes: false here, and install the add-ons from a stack that runs inside the " +
-  "VPC (docs/eks.md, Split stacks). If a proxy or NAT that this check cannot see leads there, set endpoint.preflight: false.";
+  "VPC (docs/eks.md, Access). If a proxy or NAT that this check cannot see leads there, set endpoint.preflight: false.";
 
 /**
  * Why the deployer could not reach the API server, if so.

@@ -55,7 +55,7 @@ async function keepRetained(release: ReleaseClaimInputs, last: Revision, context
   const { name, namespace } = release;
   context.warn(
     `The release ${name} was kept in namespace ${namespace}, since uninstalling it erases its data. ` +
-      `To erase it, lift its own guard as docs/addons.md says, and run: helm uninstall ${name} --namespace ${namespace}`,
+      `To erase it, lift its own guard as docs/clusters.md says, and run: helm uninstall ${name} --namespace ${namespace}`,
   );
 }
 

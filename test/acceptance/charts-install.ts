@@ -1,4 +1,4 @@
-// Installs the real charts in the folder that ADDON_CHARTS names, through `npm run test:charts`. See docs/addons.md.
+// Installs the real charts in the folder that ADDON_CHARTS names, through `npm run test:charts`. See docs/testing.md.
 import assert from "node:assert/strict";
 import { stringify } from "yaml";
 import { CATALOGUE } from "../../components/addons/catalogue";

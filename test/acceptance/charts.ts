@@ -1,4 +1,4 @@
-// Checks add-ons against their real charts, in the folder that ADDON_CHARTS names, through `npm run test:charts`. See docs/addons.md.
+// Checks add-ons against their real charts, in the folder that ADDON_CHARTS names, through `npm run test:charts`. See docs/testing.md.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";

@@ -1,4 +1,4 @@
-// Runs against the AWS account that KEELSON_EKS_ACCOUNT names, and only through `npm run test:eks`. See docs/eks-account-test.md.
+// Runs against the AWS account that KEELSON_EKS_ACCOUNT names, and only through `npm run test:eks`. See docs/testing.md.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
@@ -12,8 +12,7 @@ import { AccountProject } from "./eks/project";
 import { NAMESPACE, workloads } from "./eks/workloads";
 
 const optional = (name: string) => process.env[`KEELSON_EKS_${name}`] || undefined;
-const needed = (name: string) =>
-  optional(name) ?? assert.fail(`Set KEELSON_EKS_${name}: see docs/eks-account-test.md.`);
+const needed = (name: string) => optional(name) ?? assert.fail(`Set KEELSON_EKS_${name}: see docs/testing.md.`);
 
 const TAG = "keelson-test";
 

@@ -1,4 +1,4 @@
-// Runs against the real host that KEELSON_ESXI_HOST names, and only through `npm run test:esxi`. See docs/esxi.md.
+// Runs against the real host that KEELSON_ESXI_HOST names, and only through `npm run test:esxi`. See docs/testing.md.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
@@ -17,7 +17,7 @@ import { DrivenStack } from "../support/esxi/driven";
 import { deployKey, program, type Shape } from "../support/esxi/programs";
 
 const optional = (name: string) => process.env[`KEELSON_ESXI_${name}`] || undefined;
-const needed = (name: string) => optional(name) ?? assert.fail(`Set KEELSON_ESXI_${name}: see docs/esxi.md.`);
+const needed = (name: string) => optional(name) ?? assert.fail(`Set KEELSON_ESXI_${name}: see docs/testing.md.`);
 
 const INVENTORY = `set -e
 vim-cmd vmsvc/getallvms

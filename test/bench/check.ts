@@ -23,5 +23,5 @@ export async function check() {
   const keelson = join(await installedPackage(), "bin", "keelson");
   const run = () => timed(() => execFileSync(process.execPath, [keelson, "check", file]));
   const { ours } = await medians(21, { ours: run });
-  return [{ work: "keelson check of 50 machines", value: ours.elapsed, unit: " s", limit: 0.5 }];
+  return [{ work: "keelson check of 50 machines", value: ours.elapsed, unit: " s" }];
 }

@@ -58,19 +58,28 @@ describe("the manual", () => {
     assert.ok(pages.flatMap((page) => snippetsIn(text(page))).length > 5);
   });
 
-  it("links only to files that exist", () => {
+  it("links only to files and headings that exist", () => {
+    const anchorsOf = (page: string) =>
+      [...text(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+        title!
+          .toLowerCase()
+          .replace(/[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
     const broken = pages.flatMap((page) =>
-      [...text(page).matchAll(/\]\(([\w./-]+)(#[\w-]*)?\)/g)]
-        .filter(([, path]) => !existsSync(join(ROOT, dirname(page), path!)))
-        .map(([, path]) => `${page}: ${path}`),
+      [...text(page).matchAll(/\]\(([\w./-]*)(?:#([\w-]*))?\)/g)].flatMap(([link, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor))
+          ? []
+          : `${page}: ${link}`;
+      }),
     );
     assert.deepEqual(broken, []);
   });
 
-  it("names every command on the page of commands", () => {
-    const commands = readdirSync(join(ROOT, "cli/commands")).map((name) => name.replace(".ts", ""));
-    const missing = commands.filter((name) => !text("docs/commands.md").includes(`\`${name}`));
-    assert.deepEqual(missing, []);
+  it("has at most 15 pages and 22,000 written words", () => {
+    const words = pages.filter((page) => page !== "docs/reference.md").flatMap((page) => text(page).split(/\s+/));
+    assert.ok(pages.length <= 15 && words.length <= 22_000, `${pages.length} pages, ${words.length} words`);
   });
 
   it("has a current schema, reference page and picture", () => {

@@ -3,7 +3,6 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createPolicies } from "../../policies/pack";
 import { presetConfig } from "../../policies/presets";
-import { referenceTables } from "../../policies/reference";
 import { PRESETS } from "../../policies/rule";
 import { RULES } from "../../policies/rules";
 import { resource, runPack, secret, UNKNOWN } from "./support";
@@ -34,10 +33,8 @@ describe("the policy pack", () => {
     assert.deepEqual(untested, []);
   });
 
-  it("ships the presets and tables that `npm run policy-files` writes", () => {
+  it("ships the presets that `npm run policy-files` writes", () => {
     for (const preset of PRESETS) assert.deepEqual(JSON.parse(read(`policies/${preset}.json`)), presetConfig(preset));
-    const unpadded = (text: string) => text.replace(/ +/g, " ").replace(/-{3,}/g, "---");
-    assert.ok(unpadded(read("docs/policies.md")).includes(unpadded(referenceTables())));
   });
 
   it("has Keelson's version", () => {

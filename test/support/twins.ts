@@ -5,8 +5,13 @@ import { exports as entries } from "../../package.json";
 import { mocked, type Registered } from "./mocks";
 import { EXAMPLES } from "./stacks";
 
-/** The program of an example in examples/typescript, with `keelson` and its other entries taken from this checkout. */
+/** The program of an example in examples/typescript. */
 export function loadTwin(name: string) {
+  return loadProgram(join(EXAMPLES, "typescript", `${name}.ts`)).default;
+}
+
+/** Loads a user's file, with `keelson` and its other entries taken from this checkout. */
+export function loadProgram(file: string) {
   const loader = Module as any;
   const resolve = loader._resolveFilename;
   loader._resolveFilename = (id: string, ...rest: unknown[]) => {
@@ -15,13 +20,13 @@ export function loadTwin(name: string) {
   };
   try {
     // eslint-disable-next-line @typescript-eslint/no-require-imports
-    return require(join(EXAMPLES, "typescript", `${name}.ts`)).default;
+    return require(file);
   } finally {
     loader._resolveFilename = resolve;
   }
 }
 
-function declared({ resources }: { resources: Registered[] }) {
+export function declared({ resources }: { resources: Registered[] }) {
   const entries = resources.map(({ urn, inputs, secretInputs, provider, protect }) => [
     urn,
     { inputs, secretInputs, provider, protect },

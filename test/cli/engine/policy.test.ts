@@ -39,7 +39,9 @@ describe("the policy of keelson up", () => {
   it("reads the shipped presets, and the documentation's example", () => {
     const checkout = join(__dirname, "../../..");
     assert.deepEqual(choose(join(checkout, "policies/production.json"))?.config, presetConfig("production"));
-    const [, example] = /```yaml\n([^]*?)```/.exec(readFileSync(join(checkout, "docs/policies.md"), "utf8"))!;
+    const [, example] = /## Policies[^]*?```yaml\n([^]*?)```/.exec(
+      readFileSync(join(checkout, "docs/stack-files.md"), "utf8"),
+    )!;
     assert.equal(fromFile(example!)["k0s-controllers-spread"]?.enforcementLevel, "advisory");
   });
 
