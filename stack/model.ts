@@ -85,7 +85,7 @@ export function membersOf(stack: Stack, names: readonly string[]): ResolvedMachi
 
 /** A network's setting that may differ by host. */
 export function forHost<Value extends string | number>(
-  setting: Value | Readonly<Record<string, Value>> | undefined,
+  setting: Readonly<Record<string, Value>> | NoInfer<Value> | undefined,
   host: string,
 ): Value | undefined {
   return typeof setting === "object" ? (Object.hasOwn(setting, host) ? setting[host] : undefined) : setting;

@@ -35,7 +35,7 @@ export function adoptNodeGroup(args: GroupArgs, parent: pulumi.Resource): NodeGr
   const version = whenKnown(releaseVersion, (release?: string) => versionOfRelease(release) ?? controlPlane.version);
   if (pulumi.runtime.isDryRun() && live.amiType !== "CUSTOM") {
     const planned = { version: controlPlane.args.version, releaseVersion };
-    whenKnown<PlannedRelease, void>(planned, (known) => {
+    whenKnown<PlannedRelease, unknown>(planned, (known) => {
       const warning = describeNewRelease(group, known, live);
       if (warning) void pulumi.log.warn(warning, parent);
     });

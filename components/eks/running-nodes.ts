@@ -26,7 +26,13 @@ async function describe(group: LiveNodeGroup, opts: pulumi.InvokeOptions): Promi
   const used = group.launchTemplates?.[0];
   const template = used?.id ? await getLaunchTemplate({ id: used.id }, opts).catch(unlessDeleted) : undefined;
   return {
-    ...{ amiType, instanceTypes, capacityType, subnetIds, nodeRoleArn, version, releaseVersion },
+    amiType,
+    instanceTypes,
+    capacityType,
+    subnetIds,
+    nodeRoleArn,
+    version,
+    releaseVersion,
     nodes: group.scalingConfigs[0]?.desiredSize ?? 0,
     repair: group.tags?.[REPAIR_TAG] !== undefined,
     isBehind: Number(used?.version) < Number(template?.latestVersion),

@@ -20,8 +20,12 @@ describe("the lab's AWS, asked for nodes", () => {
   const idOf = async (name: string, answer: Promise<string>) => elements(await answer, name)[0]!;
   const cluster = (name: string, request: object = {}) =>
     eks("/clusters", {
-      ...{ name, version: "1.35", roleArn: "arn:aws:iam::111122223333:role/eks", accessConfig: {} },
-      ...{ resourcesVpcConfig: { subnetIds: [subnet] }, ...request },
+      name,
+      version: "1.35",
+      roleArn: "arn:aws:iam::111122223333:role/eks",
+      accessConfig: {},
+      resourcesVpcConfig: { subnetIds: [subnet] },
+      ...request,
     });
   const group = (request: object) =>
     eks("/clusters/prod/node-groups", { nodegroupName: `group-${made++}`, subnets: [subnet], ...request });

@@ -47,7 +47,10 @@ describe("EKS node groups, with the real engine and Terraform's provider against
     const program = `module.exports = require(${JSON.stringify(join(old, "index"))});\n`;
     project = await LabProject.create({ ...(await aws.projectOptions()), program });
     const prod = {
-      ...{ kind: "eks", version: "1.35", manageKubernetes: false, tags: { team: "shop" } },
+      kind: "eks",
+      version: "1.35",
+      manageKubernetes: false,
+      tags: { team: "shop" },
       vpc: { cidr: "10.20.0.0/16", zones: 2, nat: "single" },
       nodeGroups: {
         general: { instanceTypes: ["m7i.large"], min: 2, max: 4 },

@@ -15,7 +15,12 @@ const settings = (wrap: (value: any) => any): any => ({
   nodeRules: [{ from: "10.50.0.0/16", ports: "30000-32767" }],
   nodeGroups: {
     games: {
-      ...{ instanceTypes: ["g6.xlarge"], min: 1, max: 2, public: true, zones: ["eu-west-1b"], policyArns: [] },
+      instanceTypes: ["g6.xlarge"],
+      min: 1,
+      max: 2,
+      public: true,
+      zones: ["eu-west-1b"],
+      policyArns: [],
       os: { image: wrap("ami-0123abcd") },
       kubelet: { maxPods: wrap(40), kubeReserved: { cpu: wrap("1") }, imageGCHighThresholdPercent: wrap(90) },
       userData: wrap("#!/bin/sh\ntrue\n"),
@@ -60,7 +65,11 @@ describe("node groups in a program", () => {
         ...network,
       });
       new EksCluster("prod", {
-        ...{ survey, vpc, version: "1.35", coreAddons: {}, logs: { types: [], retentionDays: 7 } },
+        survey,
+        vpc,
+        version: "1.35",
+        coreAddons: {},
+        logs: { types: [], retentionDays: 7 },
         endpoint: { publicCidrs: [], privateCidrs: [] },
         nodeGroups: { a: { instanceTypes: pulumi.output(["g6.xlarge"]), min: 1, max: 1, desired: 1, ...group } },
       });

@@ -65,13 +65,14 @@ export async function esxiWithQemu(network: LabNetwork, address: string) {
       const device = `scsi-hd,drive=d${index},scsi-id=${index},bootindex=${index},serial=${wwn},device_id=d${index}`;
       return ["-drive", `if=none,id=d${index},format=raw,cache=unsafe,file=${flatOf(disk)}`, "-device", device];
     });
-    qemu = host.start([
-      ...["qemu-system-x86_64", "-nodefaults", "-display", "none", "-accel", "tcg", "-m", settings(vm.loaded).memsize!],
-      ...["-smbios", "type=1,product=VMware Virtual Platform", "-device", "virtio-rng", "-device", "VGA"],
-      ...["-device", "pvscsi", ...disks],
-      ...["-nic", `tap,ifname=tap0,script=no,downscript=no,model=e1000,mac=${nicsOf(vm)[0]!.mac}`],
-      ...["-serial", `file:${consoleLog}`, "-monitor", `unix:${monitor},server,nowait`],
-    ]);
+    const command = [
+      ["qemu-system-x86_64", "-nodefaults", "-display", "none", "-accel", "tcg", "-m", settings(vm.loaded).memsize!],
+      ["-smbios", "type=1,product=VMware Virtual Platform", "-device", "virtio-rng", "-device", "VGA"],
+      ["-device", "pvscsi", ...disks],
+      ["-nic", `tap,ifname=tap0,script=no,downscript=no,model=e1000,mac=${nicsOf(vm)[0]!.mac}`],
+      ["-serial", `file:${consoleLog}`, "-monitor", `unix:${monitor},server,nowait`],
+    ];
+    qemu = host.start(command.flat());
     void qemu.done.then(({ code, output }) => {
       if (code > 0) console.error(output);
       if (vm.power === "Powered on") stop(esxi.host, vm);

@@ -31,7 +31,11 @@ export function runningAs(resources: readonly Declared[]): Record<string, (args:
     getLaunchTemplate({ id }) {
       const { blockDeviceMappings, metadataOptions, ...rest } = named(TYPES.template, id.replace(/-id$/, "")).inputs;
       return {
-        ...{ imageId: "", userData: "", keyName: "", latestVersion: 1, ...rest },
+        imageId: "",
+        userData: "",
+        keyName: "",
+        latestVersion: 1,
+        ...rest,
         metadataOptions: [{ instanceMetadataTags: "", ...metadataOptions }],
         blockDeviceMappings: blockDeviceMappings.map((disk: any) => ({ ...disk, ebs: [{ iops: 0, ...disk.ebs }] })),
       };
