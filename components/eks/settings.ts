@@ -59,7 +59,7 @@ export interface EksSettings
   /** False declares AWS resources only, and so uninstalls whatever was installed. @default true */
   readonly manageKubernetes?: Plain<boolean>;
   /** Sets any property of the cluster's resources. Each costs what its change to them does. @default [] */
-  readonly overrides?: readonly Override[];
+  readonly overrides?: Plain<readonly Override[]>;
   /** One repository that holds every chart, for a closed network. A change upgrades nothing. @default each chart's own */
   readonly chartMirror?: pulumi.Input<string>;
   /** Credentials, CAs and mirrors for chart repositories. A change upgrades nothing. @default [] */

@@ -10,11 +10,12 @@ import { diff, preview } from "../../../provider/plugin/lifecycle";
 
 const properties = (values: any) => ({ values, secret: new Set<string>(), unknown: new Set<string>() });
 const controller = (address: string) => ({ address, running: true });
-/** With no context, any I/O would throw. */
+/** With no host in the context, any I/O would throw. */
+const NO_HOST: any = { config: {} };
 const changes = (type: any, inputs: object, outputs: object, change: object) =>
-  diff(type, properties({ ...inputs, ...outputs, ready: true }), properties({ ...inputs, ...change }), undefined!);
+  diff(type, properties({ ...inputs, ...outputs, ready: true }), properties({ ...inputs, ...change }), NO_HOST);
 const previewed = (type: any, inputs: object, outputs: object, change: object) =>
-  preview(type, properties({ ...inputs, ...change }), properties({ ...inputs, ...outputs }), undefined!).values;
+  preview(type, properties({ ...inputs, ...change }), properties({ ...inputs, ...outputs }), NO_HOST).values;
 
 const worker = {
   cluster: "home",
@@ -121,7 +122,7 @@ describe("a controller's certificates", () => {
         k0sRollout as any,
         properties(old),
         properties({ ...inputs, today: day }),
-        undefined!,
+        NO_HOST,
         properties(declared ?? {}),
       );
     assert.deepEqual(
