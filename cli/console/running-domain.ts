@@ -7,7 +7,7 @@ import type { DeployedVm } from "../deployed/machines";
 /** The definition of a machine's VM as it runs now. Throws if it does not run. */
 export async function runningDomain(context: Context, { uuid, vmName, power }: DeployedVm): Promise<Element> {
   const virsh = new Virsh(context);
-  const repair = "Run: keelson up -- --refresh";
+  const repair = "Run: keelson up --refresh";
   if (!lines(await virsh.run(["list", "--all", "--uuid"])).includes(uuid)) {
     throw new UserError(`${context.config.name} no longer has its VM ${vmName}. ${repair}`);
   }

@@ -10,7 +10,7 @@ import type { StackState } from "../engine/state";
 import { collectionPath } from "./collection-path";
 import { installationsIn, releasesIn } from "./installations";
 
-const REPAIR = "Run: keelson up -- --refresh";
+const REPAIR = "Run: keelson up --refresh";
 
 export interface AddonStatus {
   /** `ready`, `not ready`, `missing`, or what Helm calls a release that it has not deployed. */

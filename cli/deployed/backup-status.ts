@@ -38,6 +38,6 @@ async function askController(schedule: K0sBackupScheduleInputs, stack: DeployedS
   const age = newestAgeOf(schedule, await listScheduledBackups(shell, path));
   if (!isOverdue(age, everySeconds)) return { backupAgeSeconds: age };
   const newest = age === undefined ? `${path} has none` : `the newest is ${roughDuration(age)} old`;
-  const cause = (await lastBackupFailure(shell)) || `see to ${BACKUP_TIMER} there with keelson up -- --refresh`;
+  const cause = (await lastBackupFailure(shell)) || `see to ${BACKUP_TIMER} there with keelson up --refresh`;
   return { backupAgeSeconds: age, problem: `a backup is overdue on ${machine}, where ${newest}: ${cause}` };
 }

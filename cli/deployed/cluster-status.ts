@@ -99,7 +99,7 @@ function authorityProblem(certificate: string | undefined): string | undefined {
 function certificatesProblem({ expiresAt, renewOn }: Certificates): string | undefined {
   const days = daysUntil(expiresAt);
   if (renewOn ? !isDue(renewOn) : days >= RENEW_DAYS) return undefined;
-  const fix = renewOn ? "Run: keelson up -- --refresh" : "k0s did not issue them, so replace them yourself";
+  const fix = renewOn ? "Run: keelson up --refresh" : "k0s did not issue them, so replace them yourself";
   return `its certificates ${expiry(days)}. ${fix}`;
 }
 

@@ -89,7 +89,7 @@ async function machineStatus(
   }
   const wanted = vm ? (vm.power === "on" ? "running" : "off") : null;
   if (power !== wanted) {
-    return { ...base, power, ssh: false, problem: `it should be ${wanted}. Run: keelson up -- --refresh` };
+    return { ...base, power, ssh: false, problem: `it should be ${wanted}. Run: keelson up --refresh` };
   }
   const problem = await login;
   return { ...base, power, ssh: login !== undefined && problem === undefined, problem };

@@ -61,6 +61,6 @@ export function nvidiaAdvice(member: string, { device, driver, toolkit }: Nvidia
   ];
   return (
     `${member} has an NVIDIA device that no pod can use: ${lacks.filter(Boolean).join(", and ")}. ` +
-    `There, ${steps.filter(Boolean).join(", and ")}. Then run \`keelson up -- --refresh\`.`
+    `There, ${steps.filter(Boolean).join(", and ")}. Then run \`keelson up --refresh\`.`
   );
 }

@@ -42,5 +42,5 @@ export function effectOnCluster({ cluster, controllers }: Membership): string {
   const effect = controllers
     ? `It is the only controller of ${cluster}, so every Kubernetes object goes back with it.`
     : `It is a worker of ${cluster}, and is not drained first.`;
-  return `${effect} If the cluster has changed since, run: keelson up -- --refresh`;
+  return `${effect} If the cluster has changed since, run: keelson up --refresh`;
 }

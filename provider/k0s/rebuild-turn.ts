@@ -94,7 +94,7 @@ async function awaitController(plane: ControlPlane, machine: string): Promise<vo
   ).catch((error: unknown) => {
     throw new UserError(
       `${machine} cannot be drained, so it was not rebuilt: ${messageOf(error)}. ` +
-        "Put its generation back, repair the cluster with `keelson up -- --refresh`, and then raise it again",
+        "Put its generation back, repair the cluster with `keelson up --refresh`, and then raise it again",
     );
   });
 }

@@ -26,7 +26,7 @@ export async function findOwnVm(context: Context, { kind, stored }: Subject): Pr
   const plan = storedPlan(context, stored);
   const seen = await driverFor(kind).find(context, plan);
   if (seen?.mark?.deployment !== stored.deploymentId || seen.mark.nonce !== stored.nonce) {
-    throw new UserError(`${stored.host} no longer has the VM of ${stored.name}. Run: keelson up -- --refresh`);
+    throw new UserError(`${stored.host} no longer has the VM of ${stored.name}. Run: keelson up --refresh`);
   }
   return { seen, plan: { ...plan, mark: seen.mark } };
 }

@@ -102,7 +102,7 @@ export class Roll {
           throw new UserError(`${member.name} does not answer, and no second member is taken down: ${silence}`);
         const { mark } = seen;
         if (!mark || !member.owns(seen) || !seen.hasData || !mark.joined || mark.cordoned) {
-          throw new UserError(`${member.name} is not back in service after an up. Run: keelson up -- --refresh`);
+          throw new UserError(`${member.name} is not back in service after an up. Run: keelson up --refresh`);
         }
         return mark.workloads ? [[member.name, mark.nodeName] as const] : [];
       });
