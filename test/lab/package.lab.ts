@@ -167,7 +167,7 @@ describe("the package, installed in an empty folder", () => {
       return results[0].code;
     };
     for (const file of files) assert.equal(await compare("check", "--json", file), 0);
-    assert.deepEqual([await compare("check", "bad.yaml"), await compare("check")], [2, 2]);
+    assert.deepEqual([await compare("check", "bad.yaml"), await compare("check", "--nonsense")], [2, 2]);
   });
 
   it("has no source but the examples', and needs no development tool", () => {
