@@ -2,7 +2,14 @@ import { SecurityGroup } from "@pulumi/aws/ec2";
 import { SecurityGroupEgressRule, SecurityGroupIngressRule } from "@pulumi/aws/vpc";
 import * as pulumi from "@pulumi/pulumi";
 import { DISCOVERY_TAG } from "../../core/eks/names";
-import { CONTROL_PLANE, ruleName, sourceOf, STANDING_PORTS, trafficOf, webhookRule } from "../../core/eks/nodes/ingress";
+import {
+  CONTROL_PLANE,
+  ruleName,
+  sourceOf,
+  STANDING_PORTS,
+  trafficOf,
+  webhookRule,
+} from "../../core/eks/nodes/ingress";
 import type { NodeRule } from "../../core/eks/nodes/options";
 import { checkNodeRules } from "../../core/eks/rules/node-network";
 import type { WorkloadPorts } from "../../core/kubernetes/workloads";

@@ -47,7 +47,12 @@ export async function surveyAdoption(
   };
   // One record is found by the name in AWS and one by the entry's, so that each can refuse a change of the other.
   const claim = declareResource<checks.AdoptionInputs, object>(
-    { type: checks.ADOPTION, name: `${cluster.name} in AWS`, inputs: { ...names, parts: [], differences: [] }, outputs: [] },
+    {
+      type: checks.ADOPTION,
+      name: `${cluster.name} in AWS`,
+      inputs: { ...names, parts: [], differences: [] },
+      outputs: [],
+    },
     { provider },
   );
   const record = declareResource<checks.AdoptionInputs, object>(

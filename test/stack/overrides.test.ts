@@ -163,7 +163,8 @@ describe("`overrides`, on other kinds of cluster,", () => {
     const list = [...overrides, { type: "kubernetes:core/v1:ConfigMap", set: { immutable: true } }];
     const cluster = {
       kind: "existing",
-      kubeconfig: "files/kubeconfig.yaml", context: "minikube",
+      kubeconfig: "files/kubeconfig.yaml",
+      context: "minikube",
       addons,
       manifests: { a: { objects } },
       overrides: list,

@@ -5,7 +5,8 @@ import { blocker, type Finding, someOf, type VersionStep, warning } from "./find
 /** An error blocks the version that it is about. EKS marks what concerns later versions as a warning. */
 export function insightFindings(cluster: string, { to }: VersionStep, { insights = [], failure }: Insights): Finding[] {
   if (failure !== undefined) {
-    const fix = "Allow eks:ListInsights and eks:DescribeInsight, and see that the AWS CLI is installed and signed in to this account.";
+    const fix =
+      "Allow eks:ListInsights and eks:DescribeInsight, and see that the AWS CLI is installed and signed in to this account.";
     return [blocker(`EKS's upgrade insights could not be read. ${fix} The cause: ${failure}`)];
   }
   const refresh = `EKS looks again once a day, or on \`aws eks start-insights-refresh --cluster-name ${cluster}\`.`;

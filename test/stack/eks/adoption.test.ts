@@ -131,7 +131,9 @@ describe("adopting an EKS cluster", () => {
 
   it("says in a preview that a new release replaces an adopted group's nodes", async () => {
     const warningsOf = async (change?: (cluster: any) => void) =>
-      (await deployed(config(change), answersOf(), { preview: true })).warnings.filter((text: string) => /replaces/.test(text));
+      (await deployed(config(change), answersOf(), { preview: true })).warnings.filter((text: string) =>
+        /replaces/.test(text),
+      );
     assert.deepEqual(await warningsOf(), []);
     assert.deepEqual(await warningsOf((cluster) => (cluster.nodeGroups.web.releaseVersion = "1.35.9-20261201")), [
       "This replaces every node of the group web (4 now), to change its release.",
