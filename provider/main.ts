@@ -1,42 +1,43 @@
+/** The one process behind all of an engine's providers. bin/pulumi-resource-keelson starts it, and reads its ports. */
 import { Server, ServerCredentials } from "@grpc/grpc-js";
 import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
+import { rmSync, writeSync } from "node:fs";
+import { connect } from "node:http2";
+import { type AddressInfo, createServer } from "node:net";
 import { EngineLog } from "./plugin/engine-log";
 import { ProviderService } from "./plugin/service";
 
 const MAX_MESSAGE_BYTES = 400 * 2 ** 20;
-const PARENT_POLL_MS = 250;
-/** How long the last reply has to leave. */
-const LAST_REPLY_MS = { busy: 2000, idle: 20 };
+const PORTS_PIPE = 3;
+/** Launchers that start together each take one line in a single read, so all lines have the same length. */
+const PORT_DIGITS = 5;
 
-/** The engine's address is the last argument that looks like one; logging and tracing flags come before it. */
-const engineAddress = process.argv.slice(2).findLast((argument) => /^[^-].*:\d+$/.test(argument));
-if (engineAddress === undefined) {
-  console.error("This is Keelson's resource plugin. Pulumi starts it; see plugins.providers in Pulumi.yaml.");
-  process.exit(2);
+const [engineAddress = "", folder = ""] = process.argv.slice(2);
+const log = new EngineLog(engineAddress);
+const services: ProviderService[] = [];
+
+/** A provider is known by its port, since the engine's calls do not name it. One port is always on offer. */
+function offerProvider(): void {
+  const service = new ProviderService(log);
+  services.push(service);
+  const server = new Server({ "grpc.max_receive_message_length": MAX_MESSAGE_BYTES });
+  server.addService(ResourceProviderService, service.handlers());
+  const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
+  const listener = createServer({ noDelay: true }, (socket) => injector.injectConnection(socket));
+  listener.once("connection", offerProvider).listen(0, "127.0.0.1", () => {
+    const { port } = listener.address() as AddressInfo;
+    writeSync(PORTS_PIPE, `${String(port).padStart(PORT_DIGITS)}\n`);
+  });
 }
 
-const service = new ProviderService(new EngineLog(engineAddress));
-const server = new Server({ "grpc.max_receive_message_length": MAX_MESSAGE_BYTES });
-server.addService(ResourceProviderService, service.handlers());
-server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (error, port) => {
-  if (error) throw error;
-  console.log(port);
-});
-
 function exit(): never {
-  service.cancel();
+  for (const service of services) service.cancel();
   process.exit(0);
 }
 
-// A killed engine sends no Cancel, and its plugin would go on changing hosts.
-const parent = process.ppid;
-setInterval(() => process.ppid === parent || exit(), PARENT_POLL_MS);
-process.on("SIGTERM", exit);
-// On Ctrl-C the engine still wants the partial state of what was under way.
-process.on("SIGINT", () => {
-  service.cancel();
-  server.tryShutdown(exit);
-  // That can wait for ever on a connection that the engine is closing too, and the engine then waits 5 s for us.
-  const grace = service.calls.size > 0 ? LAST_REPLY_MS.busy : LAST_REPLY_MS.idle;
-  void Promise.allSettled(service.calls).then(() => setTimeout(exit, grace));
-});
+// eslint-disable-next-line no-restricted-syntax -- It removes only this process's two pipes, on this computer.
+process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
+process.on("SIGTERM", exit).on("SIGINT", exit);
+// A killed engine sends no Cancel, and its plugin would go on changing hosts. This connection ends with the engine.
+connect(`http://${engineAddress}`).on("error", console.error).on("close", exit);
+offerProvider();

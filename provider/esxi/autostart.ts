@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { UserError } from "../../core/errors";
 import { onDatastore } from "../../core/esxi/paths";
 import { removeFiles } from "../erasing/esxi";
+import { perHost } from "../per-host";
 import type { Context } from "../plugin/context";
 import { vim } from "./commands";
 import { readFile, writeSmallFile } from "./files";
@@ -14,7 +15,7 @@ const START_DELAY_SECONDS = 10;
 const STOP_DELAY_SECONDS = 120;
 
 /** Two VMs must not take the same place in the order. */
-const inAutostartTurn = pLimit(1);
+const autostartTurnsOn = perHost(() => pLimit(1));
 
 /** The place in the order of each VM that starts with the host, by id. */
 export async function autostartOrder(context: Context): Promise<Map<number, number>> {
@@ -25,7 +26,7 @@ export async function autostartOrder(context: Context): Promise<Map<number, numb
 
 /** Puts a VM last in the host's start order, or takes it out. */
 export function setAutostart(context: Context, id: number, wanted: boolean, datastore: string): Promise<void> {
-  return inAutostartTurn(async () => {
+  return autostartTurnsOn(context)(async () => {
     const order = await autostartOrder(context);
     if (order.has(id) === wanted) return;
     if (wanted) await enableHostAutostart(context, order.size, datastore);

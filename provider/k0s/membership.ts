@@ -104,7 +104,7 @@ async function checkRestore(path: string, sightings: readonly Sighting[]): Promi
   );
 }
 
-/** Members run on several providers, each a process of its own, so the one download happens here. */
+/** A download that fails stops the run here, before any member is touched. */
 async function fetchBinaries(
   inputs: K0sMembershipInputs,
   sightings: readonly Sighting[],

@@ -21,8 +21,6 @@ const { DIFF_NONE, DIFF_SOME } = pb.DiffResponse.DiffChanges;
 
 /** The engine's provider protocol, on top of the resource types in the registry. */
 export class ProviderService {
-  /** The calls that have yet to be answered. */
-  readonly calls = new Set<Promise<void>>();
   private config: HostConnection = {};
   private readonly memory: RunMemory = { recovery: recoveryRequest(process.env) };
   private readonly cancellation = new AbortController();
@@ -32,9 +30,11 @@ export class ProviderService {
     setMaxListeners(0, this.cancellation.signal);
   }
 
-  /** Aborts every command and wait. */
+  /** Aborts every command and wait, and logs out. */
   cancel(): void {
     this.cancellation.abort(new UserError("cancelled"));
+    // After the aborted commands have ended their sessions.
+    setImmediate(() => this.shells.disconnect());
   }
 
   handlers(): UntypedServiceImplementation {
@@ -172,10 +172,7 @@ export class ProviderService {
         reply(grpcError(error, idOf(urn)));
       }
     };
-    return ({ request }, reply) => {
-      const call = answer(request, reply).finally(() => this.calls.delete(call));
-      this.calls.add(call);
-    };
+    return ({ request }, reply) => void answer(request, reply);
   }
 }
 
