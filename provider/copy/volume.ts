@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path/posix";
 import { Readable } from "node:stream";
-import { piecesOf, type Range } from "../../core/copy/ranges";
+import { piecesOf, type Range, WINDOW } from "../../core/copy/ranges";
 import { UserError } from "../../core/errors";
 import { isBlockPath } from "../../core/libvirt/block-pools";
 import { digestOf } from "../../core/names";
@@ -11,6 +11,7 @@ import { Pool } from "../libvirt/pool";
 import { type Command, Virsh } from "../libvirt/virsh";
 import { perHost } from "../per-host";
 import type { Context } from "../plugin/context";
+import { type DirectAccess, directAccessTo, printRanges, writeInputAt } from "./direct-access";
 import { HostFile } from "./host-file";
 
 /** virsh opens its input by name, which a socket does not allow. */
@@ -25,9 +26,11 @@ export interface VolumeState {
   readonly modified: string;
 }
 
-/** A file or device on a KVM host. The login may have no right to open it, so libvirt reads and writes it. */
+/** A file or device on a KVM host. Where the login has no right to open it, libvirt reads and writes it. */
 export class Volume {
   private readonly virsh: Virsh;
+  /** Not asked for a small file, which is read sooner than the answer would come. */
+  private direct: DirectAccess | undefined;
 
   constructor(
     private readonly context: Context,
@@ -40,11 +43,10 @@ export class Volume {
   async inspect(): Promise<VolumeState> {
     const volume = parseXml(await this.virsh.run(this.command("vol-dumpxml")));
     const length = Number(textAt(volume, "physical") ?? textAt(volume, "capacity"));
-    const download = (range: Range): string => shellCommand(this.stream("vol-download", "/dev/stdout", range));
+    const ctime = textAt(volume, "target/timestamps/ctime") ?? "";
+    if (length > WINDOW) this.direct ??= await directAccessTo(this.context.host, this.path, length, ctime);
     return {
-      file: new HostFile(this.context.host, this.path, length, (ranges) =>
-        this.virsh.commandLine([ranges.map(download).join("; ")]),
-      ),
+      file: new HostFile(this.context.host, this.path, length, (ranges) => this.download(ranges)),
       format: isBlockPath(this.path) ? "raw" : (attributeAt(volume, "target/format", "type") ?? "raw"),
       bytes: Number(textAt(volume, "allocation")),
       // A device's time is that of its node, which udev touches.
@@ -63,7 +65,14 @@ export class Volume {
     await this.context.host.output(script(FEED_ZEROS, String(range.length), ...this.upload(range)));
   }
 
+  private download(ranges: readonly Range[]): string[] {
+    if (this.direct === "read" || this.direct === "write") return printRanges(this.path, ranges);
+    const commands = ranges.map((range) => shellCommand(this.stream("vol-download", "/dev/stdout", range)));
+    return this.virsh.commandLine([commands.join("; ")]);
+  }
+
   private upload(range: Range): string[] {
+    if (this.direct === "write") return writeInputAt(this.path, range.start);
     return this.virsh.commandLine(this.stream("vol-upload", "/dev/stdin", range));
   }
 

@@ -1,13 +1,10 @@
 // Copies one disk between two KVM hosts as the plugin does, and prints the seconds that took and its peak memory.
 import { setMaxListeners } from "node:events";
 import { copyDisks, type DiskAt } from "../../provider/copy";
-import { Transfer } from "../../provider/copy/transfer";
 import { createContext } from "../../provider/plugin/context";
 import { Shells } from "../../provider/ssh/pool";
 
-async function main([from = "", to = "", path = "", mode]: string[]) {
-  // Keelson has no such setting. This shows what reading the copy back costs.
-  if (mode === "unverified") Object.assign(Transfer.prototype, { verify: async () => {} });
+async function main([from = "", to = "", path = ""]: string[]) {
   const { signal } = new AbortController();
   setMaxListeners(0, signal);
   const shells = new Shells(signal);
@@ -22,4 +19,4 @@ async function main([from = "", to = "", path = "", mode]: string[]) {
   shells.disconnect();
 }
 
-void main(process.argv.slice(-4));
+void main(process.argv.slice(-3));

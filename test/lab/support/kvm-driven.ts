@@ -10,6 +10,8 @@ import { disturbVirsh } from "./virsh-faults";
 export class DrivenKvm extends Driven {
   /** Every command line that was sent. */
   readonly commands: string[] = [];
+  /** Run the commands as root instead. */
+  asRoot = false;
 
   constructor(
     private readonly server: Server,
@@ -31,7 +33,9 @@ export class DrivenKvm extends Driven {
   protected shells(_pool: unknown, signal: AbortSignal) {
     const shell = new LocalShell("rack", signal);
     const run = shell.run.bind(shell);
-    const asOps = ["setpriv", "--reuid=ops", "--regid=ops", "--init-groups", "env", "HOME=/home/ops"];
+    const asOps = this.asRoot
+      ? []
+      : ["setpriv", "--reuid=ops", "--regid=ops", "--init-groups", "env", "HOME=/home/ops"];
     shell.run = async (argv: readonly string[], options?: RunOptions) => {
       const lost = new ConnectionError("unreachable", "the connection was lost");
       if (this.killed) throw lost;
