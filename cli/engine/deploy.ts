@@ -9,6 +9,7 @@ import { sourceFromFile } from "../../stack/source-file";
 import { showErasures } from "../plan";
 import { say } from "../terminal";
 import { type Run, runDespiteSilentClusters } from "./api-down";
+import { PARALLEL } from "./engine-settings";
 import { explainFailedReleases } from "./failed-releases";
 import { refreshKilledMoves } from "./killed-moves";
 import { choosePolicy, withPolicy } from "./policy";
@@ -17,9 +18,6 @@ import { localFolder, type StackLocation } from "./stack-location";
 import { Workspace, type WorkspaceOptions } from "./workspace";
 
 const doctor = lazy<typeof import("../doctor/diagnose")>(__filename, "../doctor/diagnose");
-
-/** Pulumi's default is a few for each core, but our resources wait on hosts, each of which has a limit of its own. */
-export const PARALLEL = 64;
 
 export interface DeployOptions extends Omit<WorkspaceOptions, "create"> {
   /** For `up`: run the doctor's checks first. @default true */

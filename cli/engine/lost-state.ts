@@ -15,7 +15,7 @@ import { dropLostFieldManagers } from "../deployed/field-managers";
 import { Hosts } from "../hosts";
 import { withSecrets } from "../secrets";
 import { confirm, say } from "../terminal";
-import { PARALLEL } from "./deploy";
+import { PARALLEL } from "./engine-settings";
 import { clearPendingCreates, despiteStaleLocks } from "./recovery";
 import type { StackLocation } from "./stack-location";
 import { Workspace } from "./workspace";

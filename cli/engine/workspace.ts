@@ -3,6 +3,7 @@ import { basename, delimiter, join } from "node:path";
 import atLeast from "semver/functions/gte";
 import { messageOf, UserError } from "../../core/errors";
 import { type Backend, chooseBackend, hasLocalState, passphraseEnv } from "./backend";
+import { envFor } from "./engine-settings";
 import { attach, capture, type Finished } from "./programs";
 import {
   configFileFor,
@@ -93,7 +94,7 @@ export class Workspace {
 
   /** Runs `up`, `preview`, `refresh` or `destroy` on the user's terminal. */
   async operate(operation: string, args: readonly string[], { runProgram = true } = {}): Promise<Finished> {
-    return this.run([operation, ...(await this.flagsFor(operation, runProgram)), ...args]);
+    return this.run([operation, ...(await this.flagsFor(operation, runProgram)), ...args], envFor(operation));
   }
 
   /** The JSON of a preview, which `args` may make that of a `destroy`. Throws if the preview fails. */
@@ -108,8 +109,8 @@ export class Workspace {
   }
 
   /** Runs any Pulumi command on the user's terminal, with this stack selected. */
-  async run(args: readonly string[]): Promise<Finished> {
-    const options = { cwd: this.cwd, env: this.env };
+  async run(args: readonly string[], env: Readonly<Record<string, string>> = {}): Promise<Finished> {
+    const options = { cwd: this.cwd, env: { ...env, ...this.env } };
     await capture([this.cli.path, "stack", "select", "--non-interactive", this.stack.reference], options);
     return attach([this.cli.path, ...args], options);
   }
