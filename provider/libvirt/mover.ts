@@ -9,7 +9,7 @@ import { diskFolder, machineVolumes } from "../../core/libvirt/volumes";
 import type { OwnerMark } from "../../core/owner-mark";
 import { type Element, formatXml } from "../../core/xml";
 import { copyDisks } from "../copy";
-import { clear } from "../erasing/gate";
+import { clear, type Cleared } from "../erasing/gate";
 import { volumeDeletions } from "../erasing/kvm";
 import { originalCandidate, withKeeping } from "../moving/originals";
 import { labelOf, type Mover } from "../moving/mover";
@@ -73,13 +73,7 @@ export const mover: Mover<KvmPlan, SeenDomain> = {
     const undefine = undefineCommand(seen.uuid).map((word) => (stays && word === "--nvram" ? "--keep-nvram" : word));
     await new Virsh(context).sequence([
       await notesBeforeDetaching(context, plan, seen, () => true),
-      volumeDeletions(cleared),
-      ...(await claimDeletions(
-        context,
-        storage,
-        plan,
-        cleared.flatMap(({ files }) => files),
-      )),
+      ...(await deletionsOf(context, storage, plan, cleared)),
       { commands: [undefine] },
     ]);
   },
@@ -134,17 +128,19 @@ export const mover: Mover<KvmPlan, SeenDomain> = {
       ...storage.factsOf([original.path]),
     }));
     const cleared = clear(context, withKeeping(candidates, keep));
-    await new Virsh(context).sequence([
-      volumeDeletions(cleared),
-      ...(await claimDeletions(
-        context,
-        storage,
-        plan,
-        cleared.flatMap(({ files }) => files),
-      )),
-    ]);
+    await new Virsh(context).sequence(await deletionsOf(context, storage, plan, cleared));
   },
 };
+
+async function deletionsOf(
+  context: Context,
+  storage: Storage,
+  plan: KvmPlan,
+  cleared: readonly Cleared[],
+): Promise<Group[]> {
+  const erased = cleared.flatMap(({ files }) => files);
+  return [volumeDeletions(cleared), ...(await claimDeletions(context, storage, plan, erased))];
+}
 
 function isBuiltOn(storage: Storage, path: string, base: string): boolean {
   return storage.chainOf({ path, backing: [] }).includes(base);

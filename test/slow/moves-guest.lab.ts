@@ -1,20 +1,20 @@
-// lab: about 700 s
+// lab: about 900 s
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { FileServer, guestImage, kubernetes, LabNetwork, LabProject, Server, succeeded } from "../lab/support";
-import { serveK0s } from "../lab/support/k0s";
+import { K0S_JOURNAL, serveK0s } from "../lab/support/k0s";
 import { holdings, stepsOf } from "../lab/support/kvm";
 
 const IDENTITY = `sha256sum ~/known /srv/data/known; findmnt -no TARGET /srv/data; hostname
 sudo cat /etc/machine-id /etc/ssh/ssh_host_*.pub /var/lib/cloud/data/instance-id
 ip -brief link | awk '/^enx/ { print $1, $3 }'; ip -4 -brief address | awk '/^enx/ { print $1, $3 }'`;
 
-describe("a k0s worker on a real guest that moves between libvirt servers", () => {
+describe("two k0s workers on real guests that move between libvirt servers", () => {
   let network: LabNetwork;
   before(async () => void (network = await LabNetwork.create()));
   after(() => network.stop());
 
-  it("is drained, boots with the bytes of both its disks, and is Ready again", async () => {
+  it("are drained in turn, boot with the bytes of their disks, and are Ready again", async () => {
     const files = await FileServer.start(network.gateway);
     const [left, right, control] = await Promise.all([
       Server.start(network, { name: "left", address: "192.0.2.2", kvm: true }),
@@ -31,13 +31,14 @@ describe("a k0s worker on a real guest that moves between libvirt servers", () =
       networks: [{ name: "lan", address: "192.0.2.21/24" }],
       dataDisks: { data: { size: "128MiB", mount: "/srv/data", retain: false } },
     };
-    const members = { controllers: ["control"], workers: ["worker"], controllersRunWorkloads: true };
+    const second = { ...worker, networks: [{ name: "lan", address: "192.0.2.22/24" }], dataDisks: {} };
+    const members = { controllers: ["control"], workers: ["worker", "second"], controllersRunWorkloads: true };
     project.configure({
       "keelson:access": { user: "ops", sshKeys: [network.publicKey] },
       "keelson:hosts": { left: { kind: "kvm", uri: left.uri }, right: { kind: "kvm", uri: right.uri } },
       "keelson:images": { debian: { file: await guestImage() } },
       "keelson:networks": { lan: { mode: "existing", bridge: "br0", gateway: "192.0.2.1", dns: ["192.0.2.1"] } },
-      "keelson:machines": { control: { ssh: control.ssh }, worker },
+      "keelson:machines": { control: { ssh: control.ssh }, worker, second },
       "keelson:clusters": {
         home: { kind: "k0s", version: "v1.36.3+k0s.2", ...members, ...(await serveK0s(files)), readyTimeout: "20m" },
       },
@@ -55,18 +56,24 @@ describe("a k0s worker on a real guest that moves between libvirt servers", () =
     };
     const [identity, [uid]] = [await inGuest(IDENTITY), await node()];
 
-    project.edit((config) => Object.assign(config["keelson:machines"].worker, { host: "right", movedFrom: "left" }));
+    const editBoth = (change: object) =>
+      project.edit((config) =>
+        members.workers.forEach((name) => Object.assign(config["keelson:machines"][name], change)),
+      );
+    editBoth({ host: "right", movedFrom: "left" });
     const { output } = succeeded(await project.up("--skip-preview=false"));
     assert.equal(await inGuest(IDENTITY), identity);
     assert.deepEqual(await node(), [uid, "True", false]);
-    assert.match(await right.virsh("list", "--name"), /lab-worker/);
+    assert.deepEqual((await right.virsh("list", "--name")).trim().split("\n").sort(), ["lab-second", "lab-worker"]);
+    const turns = control.written(K0S_JOURNAL).match(/\b(drain|uncordon) \w+/g);
+    assert.deepEqual(turns, ["drain worker", "uncordon worker", "drain second", "uncordon second"]);
     const { domains, files: kept } = await holdings(left);
-    assert.deepEqual([domains, kept.filter((file) => file.includes("-worker."))], [[], []]);
+    assert.deepEqual([domains, kept.filter((file) => /-(worker|second)\./.test(file))], [[], []]);
     assert.match(output, /it moves from left to right: .* after its cluster has drained it/);
     assert.match(output, /drain worker[^]*copy the root disk of worker/);
 
     assert.deepEqual(stepsOf(succeeded(await project.preview())), []);
-    project.edit((config) => delete config["keelson:machines"].worker.movedFrom);
+    editBoth({ movedFrom: undefined });
     assert.deepEqual(stepsOf(succeeded(await project.preview())), []);
   });
 });
