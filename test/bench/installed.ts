@@ -1,8 +1,11 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { PARALLEL } from "../../cli/engine/deploy";
+import { envFor, PARALLEL } from "../../cli/engine/engine-settings";
 import { checkout, LabProject, local, type ProjectOptions, scratch } from "../lab/support";
 import { packedCheckout } from "../lab/support/package";
+
+/** The plugin outlives its parent. As the first process of a namespace, this shell collects its processor time. */
+const ADOPTING_ORPHANS = ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", '"$@"; exit', "sh"];
 
 let unpacked: Promise<string> | undefined;
 
@@ -31,9 +34,10 @@ export async function installedProject(options: ProjectOptions = {}) {
   return project;
 }
 
-/** Runs an operation as a user would, with no event log, and with the parallelism that `keelson` asks for. */
+/** Runs an operation as a user would, with no event log, and with the settings that `keelson` asks for. */
 export async function operate(project: LabProject, operation: string, ...flags: string[]) {
   const confirmed = operation === "preview" ? [] : ["--yes", "--skip-preview"];
-  const { code, output } = await project.pulumi(operation, ...confirmed, `--parallel=${PARALLEL}`, ...flags);
+  const pulumi = ["pulumi", "--non-interactive", operation, ...confirmed, `--parallel=${PARALLEL}`, ...flags];
+  const { code, output } = await project.run([...ADOPTING_ORPHANS, ...pulumi], { env: envFor(operation) });
   if (code !== 0) throw new Error(output.slice(-4000));
 }

@@ -35,6 +35,8 @@ export async function timed(work: () => unknown): Promise<Timing> {
   return { elapsed: elapsed - began.elapsed, deployer: deployer - began.deployer, hosts: hosts - began.hosts };
 }
 
+export const median = (all: Timing[]) => all.toSorted((a, b) => a.elapsed - b.elapsed)[Math.floor(all.length / 2)]!;
+
 /** The median of each measurement. They take turns, so that a busy moment weighs on all alike. */
 export async function medians<Name extends string>(rounds: number, measures: Record<Name, () => Promise<Timing>>) {
   const names = Object.keys(measures) as Name[];
@@ -42,8 +44,7 @@ export async function medians<Name extends string>(rounds: number, measures: Rec
   for (let round = 0; round < rounds; round++) {
     for (const [index, name] of names.entries()) samples[index]!.push(await measures[name]());
   }
-  const middle = (all: Timing[]) => all.sort((a, b) => a.elapsed - b.elapsed)[Math.floor(all.length / 2)]!;
-  return Object.fromEntries(names.map((name, index) => [name, middle(samples[index]!)])) as Record<Name, Timing>;
+  return Object.fromEntries(names.map((name, index) => [name, median(samples[index]!)])) as Record<Name, Timing>;
 }
 
 /** The kernel counts the whole and its parts in different ways, so a difference can fall just below zero. */

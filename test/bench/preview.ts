@@ -1,9 +1,8 @@
-import { readFileSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
-import { type Host, type LabProject, local } from "../lab/support";
+import type { Host, LabProject } from "../lab/support";
 import { blankImage, blankStack } from "../lab/support/kvm";
 import { installedProject, operate } from "./installed";
 import { type Figure, medians, ratio, timed } from "./measure";
+import { megabytesIn, readProcess, watchProcesses } from "./memory";
 import { type Rack, withRack } from "./rack";
 
 /** A deployed stack of machines that are off, so that they take no time from what is measured. */
@@ -16,8 +15,10 @@ async function deployed({ network, server }: Rack, count: number) {
   return project;
 }
 
-const unchanged = (project: LabProject, operation: string) => () =>
-  timed(() => operate(project, operation, "--expect-no-changes"));
+const unchanged =
+  (project: LabProject, operation: string, ...flags: string[]) =>
+  () =>
+    timed(() => operate(project, operation, "--expect-no-changes", ...flags));
 
 export const preview = () =>
   withRack(async (rack) => {
@@ -37,7 +38,11 @@ export const preview = () =>
 export const scale = () =>
   withRack(async (rack) => {
     const measure = (project: LabProject) =>
-      medians(3, { preview: unchanged(project, "preview"), refresh: unchanged(project, "refresh") });
+      medians(3, {
+        preview: unchanged(project, "preview"),
+        refresh: unchanged(project, "refresh"),
+        withProgram: unchanged(project, "refresh", "--run-program"),
+      });
     const small = await measure(await deployed(rack, 50));
     const project = await deployed(rack, 500);
     const large = await measure(project);
@@ -45,6 +50,7 @@ export const scale = () =>
     return [
       ratio("preview of 500 machines against 50", large.preview, small.preview, 10),
       ratio("refresh of 500 machines against 50", large.refresh, small.refresh, 10),
+      ratio("the same with --run-program", large.withProgram, small.withProgram, 10),
       ...(await peakMemory(rack.network.laptop, both())),
     ];
   });
@@ -53,27 +59,16 @@ export const scale = () =>
 async function peakMemory(host: Host, work: Promise<unknown>): Promise<Figure[]> {
   const kinds = Object.entries({ program: "pulumi/cmd/run", plugin: "pulumi-resource-keelson" });
   const peaks = kinds.map(() => 0);
-  while (await Promise.race([work.then(() => false), sleep(100, true)])) {
-    for (const pid of (await local.run(["ip", "netns", "pids", host.namespace])).split("\n")) {
-      const [command, status] = [readProcess(pid, "cmdline"), readProcess(pid, "status")];
-      const index = kinds.findIndex(([, name]) => command.includes(name));
-      if (index >= 0) peaks[index] = Math.max(peaks[index]!, Number(/VmHWM:\s+(\d+)/.exec(status)?.[1] ?? 0));
+  await watchProcesses(host, work, (pids) => {
+    for (const pid of pids) {
+      const index = kinds.findIndex(([, name]) => readProcess(pid, "cmdline").includes(name));
+      if (index >= 0) peaks[index] = Math.max(peaks[index]!, megabytesIn(pid, "status", "VmHWM"));
     }
-  }
-  const megabytes = peaks.map((kibibytes) => Math.round((kibibytes * 1024) / 1e6));
+  });
   return kinds.map(([kind], index) => ({
     work: `the ${kind}'s memory`,
-    value: megabytes[index]!,
+    value: Math.round(peaks[index]!),
     unit: " MB",
     limit: 500,
   }));
-}
-
-/** Empty for a process that has just ended. */
-function readProcess(pid: string, file: string) {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, "utf8");
-  } catch {
-    return "";
-  }
 }
