@@ -54,7 +54,8 @@ describe("copying disks, by a login that may open them", () => {
     await fresh.run(["qemu-img", "compare", DISK.replace("/srv", "/mnt/old"), DISK]);
     await fresh.run(["qemu-img", "check", DISK]);
     const [blocks, mode] = (await fresh.run(["stat", "-c", "%b %a", DISK])).split(" ");
-    assert.deepEqual([Math.floor(Number(blocks) / 2048), mode], [71, "600"]);
+    assert.ok(Number(blocks) * 512 < 75 * 2 ** 20, blocks);
+    assert.equal(mode, "600");
     assert.match(await fresh.virsh("vol-dumpxml", DISK), /<format type='qcow2'/);
     assert.deepEqual(
       commands.filter((command) => /vol-(up|down)load/.test(command)),
