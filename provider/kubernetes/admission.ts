@@ -1,3 +1,4 @@
+import { describeDrift } from "../../core/eks/nodes/karpenter-changes";
 import { messageOf, UserError } from "../../core/errors";
 import { type KubernetesObject, timeoutOf } from "../../core/kubernetes/objects";
 import type { AdmissionInputs } from "../../core/resources/kubernetes";
@@ -20,6 +21,10 @@ export const admission: ResourceType<AdmissionInputs, object> = {
   outputs: {},
   diff: () => ({ ignores: ["secrets"] }),
   preview: () => ({}),
+  async foresee({ news: { samples = [] } }, olds, context) {
+    const warnings = olds.samples.flatMap((before) => samples.flatMap((after) => describeDrift(before, after) ?? []));
+    for (const warning of warnings) context.warn(warning);
+  },
   create: (inputs, attempt) => awaitAll(inputs, attempt),
   update: (inputs, _olds, attempt) => awaitAll(inputs, attempt),
   read: async () => ({}),

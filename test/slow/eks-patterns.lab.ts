@@ -128,6 +128,13 @@ describe("the EKS patterns, with the real engine and providers against emulators
     );
   });
 
+  it("warn that a new tag replaces Karpenter's nodes", async () => {
+    clusters.closed.tags = { ...clusters.closed.tags, owner: "games" };
+    configure();
+    const { output } = succeeded(await project.preview());
+    assert.match(output, /Karpenter will replace every node of the class default, to change its tags\./);
+  });
+
   it("lose all but green in one run, which touches nothing of green but its weight", async () => {
     const items = OUTSIDE_THE_STACK;
     await api("closed").kubectl(["create", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }));
