@@ -84,7 +84,7 @@ describe("moves between libvirt servers and their pools", () => {
     });
 
     it("refuses the old host without movedFrom, once the move has finished", async () => {
-      await assert.rejects(stack.deploy(atHome), /web has finished its move to right.*set movedFrom: right/);
+      await assert.rejects(stack.deploy(atHome), /cannot move to another host without its machine's movedFrom: right/);
       await assertHome(right);
     });
 
