@@ -100,7 +100,14 @@ describe("an adopted VM that moves between libvirt servers", () => {
       "keelson:images": { blank: { file: await blankImage() } },
       "keelson:machines": await twins(() => ({ disk: "1GiB" })),
     });
+    const setPools = (poolOf: (name: string) => string | undefined) =>
+      project.edit((config) => {
+        config["keelson:hosts"].left.pools = { one: { path: "/srv/one" }, two: { path: "/srv/two" } };
+        for (const name of Object.keys(TWINS)) config["keelson:machines"][name].dataDisks.files.pool = poolOf(name);
+      });
+    setPools((name) => name);
     succeeded(await project.up());
+    setPools(() => undefined);
     moveAll(project);
     for (let run = 0; run < 2; run++) refused(await project.up(), /two disks would move to|files.qcow2 exists already/);
     for (const [name, byte] of Object.entries(TWINS)) {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { type K0sBinary, scratch, writeFiles } from "../../lab/support";
+import { type K0sBinary, scratch } from "../../lab/support";
+import { writeFiles } from "../../support/charts";
 import { installedProject, operate } from "../installed";
 import { type Fleet, NO_SYSTEM_PODS } from "./fleet";
 

@@ -19,7 +19,7 @@ const ROUNDS = 2;
 const MOST_REFUSALS = 10;
 
 /** The refusals of a move, at which the user takes the change back. */
-const UNDONE = /[Uu]ndo the (change|move)(?!\.$)|Do one at a time|a move cannot take along|If an earlier move kept it/;
+const UNDONE = /[Uu]ndo the (change|move)(?!\.$)|Do one at a time|a move cannot take along|what an earlier move kept/;
 
 const tokensIn = (view: View) => new Set([...view.files.values()].flat());
 const tokensOn = (view: View, disks: SeenDisk[] = []) => disks.flatMap(({ file }) => view.files.get(file) ?? []);
