@@ -16,6 +16,17 @@ export class SharedQuery<Result> {
   }
 }
 
+/** Does some work once for the items of all who ask together, or while its last run is under way. */
+export class Batch<Item, Result> {
+  private readonly query = new SharedQuery<Result>();
+  private readonly items: Item[] = [];
+
+  take(item: Item, work: (items: readonly Item[]) => Promise<Result>): Promise<Result> {
+    this.items.push(item);
+    return this.query.take(() => work([...new Set(this.items.splice(0))]));
+  }
+}
+
 /** Thrown inside `poll` to end it at once. */
 export class Fatal extends UserError {}
 
@@ -26,6 +37,8 @@ export interface PollOptions {
   readonly signal: AbortSignal;
   /** The longest pause between attempts; the first ones come sooner. @default 1000 */
   readonly intervalMs?: number;
+  /** The pause after so long a wait, in place of one that doubles up to `intervalMs`. */
+  readonly pauseAfter?: (waitedMs: number) => number;
   /** Whether an error is worth another attempt. One that is not ends the wait as it is. @default all but `Fatal` */
   readonly retries?: (error: unknown) => boolean;
 }
@@ -37,11 +50,13 @@ export async function poll<Result>(
     timeoutSeconds,
     signal,
     intervalMs = 1000,
+    pauseAfter,
     retries = (error): boolean => !(error instanceof Fatal),
   }: PollOptions,
   attempt: () => Promise<Result | undefined | false>,
 ): Promise<Result> {
-  const deadline = Date.now() + timeoutSeconds * 1000;
+  const began = Date.now();
+  const deadline = began + timeoutSeconds * 1000;
   for (let pause = Math.min(100, intervalMs); ; pause = Math.min(pause * 2, intervalMs)) {
     let reason = "";
     try {
@@ -53,6 +68,6 @@ export async function poll<Result>(
     }
     signal.throwIfAborted();
     if (Date.now() >= deadline) throw new UserError(`gave up after ${timeoutSeconds} s waiting for ${what}${reason}`);
-    await sleep(pause, undefined, { signal });
+    await sleep(pauseAfter?.(Date.now() - began) ?? pause, undefined, { signal });
   }
 }

@@ -70,7 +70,7 @@ function localFiles(paths: string | ByArchitecture): Promise<File[]> {
 
 export async function digestOfLocal(given: string): Promise<{ source: string; digest: string }> {
   const [source, hash] = [expandHome(given, homedir()), createHash("sha256")];
-  await pipeline(createReadStream(source), hash).catch((error: unknown) => {
+  await pipeline(createReadStream(source, { highWaterMark: 2 ** 20 }), hash).catch((error: unknown) => {
     throw new UserError(`${given} cannot be read: ${messageOf(error)}`);
   });
   return { source, digest: `sha256:${hash.digest("hex")}` };

@@ -79,12 +79,21 @@ function nodeOf(shared: Shared, role: types.K0sRole): Declare {
       shared.args.deployment.declarations.add(member.machine.provider, {
         protectedClusters: [shared.name, renamedFrom],
       });
-    const inputs = { ...stepInputsOf(shared, member, role), restore };
+    const inputs = { ...stepInputsOf(shared, member, role), restore, followers: followersOf(shared, member) };
     return declareResource<types.K0sNodeInputs, types.K0sNodeOutputs>(
       { type: types.K0S_NODE, name: `${shared.name}.${member.machine.name}`, inputs, outputs: [] },
       { ...optionsOf(shared, member, dependsOn), protect },
     );
   };
+}
+
+function followersOf({ members }: Shared, member: K0sMemberArgs): InputsOf<types.K0sMember>[] | undefined {
+  const [first, ...controllers] = members.controllers;
+  if (member !== first || controllers.length + members.workers.length === 0) return undefined;
+  return [
+    ...controllers.map((each) => factsOf(each, "controller")),
+    ...members.workers.map((each) => factsOf(each, "worker")),
+  ];
 }
 
 function rolloutOf(shared: Shared, role: types.K0sRole): Declare {

@@ -128,6 +128,8 @@ export interface K0sMemberInputs extends K0sClusterInputs, K0sMember, K0sNodeOpt
 }
 
 export interface K0sNodeInputs extends K0sMemberInputs {
+  /** For the controller that joins first: all other members. It sends them k0s while it starts a new cluster. */
+  readonly followers?: readonly K0sMember[];
   readonly restore?: K0sRestore;
 }
 

@@ -3,6 +3,7 @@ import { Writable } from "node:stream";
 import { CLUSTER, piecesOf, type Range, ZERO_CLUSTER } from "../../core/copy/ranges";
 import { UserError } from "../../core/errors";
 import { script } from "../../core/quoting";
+import { SHA256 } from "../ssh/digest";
 import { CommandError, type RunResult, type Shell } from "../ssh/shell";
 
 /** So many ranges fit on one command line. */
@@ -12,9 +13,7 @@ const RANGES_PER_COMMAND = 128;
 const PRINT = `if [ -p /dev/stdout ] && [ -w /dev/stdout ]; then exec "$@"; fi
 { "$@" || echo "error: exit code $?" >&2; } | cat`;
 
-/** OpenSSL uses the processor's instructions for SHA-256, as many builds of sha256sum do not. */
-const DIGEST = `{ "$@" || echo "error: exit code $?" >&2; } |
-if openssl version >/dev/null 2>&1; then openssl dgst -sha256; else sha256sum; fi`;
+const DIGEST = `{ "$@" || echo "error: exit code $?" >&2; } | ${SHA256}`;
 
 /** Asks for as many bytes as `into` holds. */
 export interface Read {

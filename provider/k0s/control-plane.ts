@@ -1,6 +1,7 @@
 import { messageOf, UserError } from "../../core/errors";
 import type { K0sClusterInputs } from "../../core/resources/k0s";
-import { poll } from "../concurrency";
+import { Batch, poll, SharedQuery } from "../concurrency";
+import { memoize } from "../../core/lazy";
 import { HeldUp } from "../kubernetes/commentary";
 import type { Context } from "../plugin/context";
 import { ConnectionError } from "../ssh/shell";
@@ -39,7 +40,9 @@ export function surveyAll(members: readonly Member[]): Promise<Sighting[]> {
 export class ControlPlane {
   readonly controllers: readonly Member[];
   readonly timeoutSeconds: number;
-  private chosen: Member | undefined;
+  private chosen: Promise<Member> | undefined;
+  private readonly versions = new SharedQuery<string>();
+  private readonly batches = memoize(() => new Batch<string, string>());
 
   constructor(
     readonly context: Context,
@@ -50,14 +53,13 @@ export class ControlPlane {
   }
 
   /** A controller that is ready now. */
-  async readyController(): Promise<Member> {
+  readyController(): Promise<Member> {
     const running = this.controllers.filter(({ facts }) => facts.running);
-    this.chosen ??= await Promise.any(running.map((member) => member.assertReady())).catch(
-      ({ errors }: AggregateError) => {
-        const reasons = running.map(({ name }, index) => `${name}: ${messageOf(errors[index])}`);
-        throw new UserError(`no controller is ready (${reasons.join("; ") || "all are powered off"})`);
-      },
-    );
+    this.chosen ??= Promise.any(running.map((member) => member.assertReady())).catch(({ errors }: AggregateError) => {
+      this.chosen = undefined;
+      const reasons = running.map(({ name }, index) => `${name}: ${messageOf(errors[index])}`);
+      throw new UserError(`no controller is ready (${reasons.join("; ") || "all are powered off"})`);
+    });
     return this.chosen;
   }
 
@@ -76,6 +78,19 @@ export class ControlPlane {
     const options = { what, timeoutSeconds: this.timeoutSeconds, signal: this.context.signal, intervalMs: 2000 };
     const [result] = await poll(options, async () => [await this.tryOnController(work)] as const);
     return result;
+  }
+
+  /** Runs a k0s command that takes many names, once for all who ask at about the same time. */
+  inBatch(controller: Member, args: readonly string[], name: string): Promise<string> {
+    return this.batches(`${controller.name} ${args.join(" ")}`).take(name, (names) =>
+      controller.k0s([...args, ...names]),
+    );
+  }
+
+  /** The version of k0s on a ready controller. */
+  async version(): Promise<string> {
+    const ask = (controller: Member): Promise<string> => this.versions.take(() => controller.k0s(["version"]));
+    return (await this.retryOnController("a ready controller", ask)).trim();
   }
 
   /**

@@ -8,14 +8,16 @@ import type { ByArchitecture, K0sClusterInputs, PinK0sArgs, PinK0sResult } from 
 import { isSha256, LockFile } from "../local/lock-file";
 import type { Context } from "../plugin/context";
 import type { PluginFunction } from "../plugin/resource";
+import { SHA256 } from "../ssh/digest";
 import type { Member } from "./member";
 
 const http = lazy<typeof import("../http")>(__filename, "../http");
 
 const LOCK_SECTION = "k0s";
+const HAS_DIGEST = `[ "sha256:$(${SHA256} <"$1" | cut -c1-64)" = "$2" ]`;
 // eslint-disable-next-line no-restricted-syntax -- It removes only its own upload.
 const RECEIVE = String.raw`set -e; mkdir -p "$(dirname "$1")"; cat > "$1"
-if [ "sha256:$(sha256sum < "$1" | cut -c1-64)" != "$2" ]; then
+if ! ${HAS_DIGEST}; then
   rm -f "$1"; echo "the copy does not have the digest $2" >&2; exit 1
 fi
 chmod "$3" "$1"; sync "$1"`;
@@ -56,4 +58,9 @@ export async function localCopy(context: Context, { sources }: K0sClusterInputs,
 /** Copies a file to a member, and verifies it there. */
 export async function upload(member: Member, from: string, to: string, digest: string, mode: string): Promise<void> {
   await member.run(script(RECEIVE, to, digest, mode), { stdin: createReadStream(from), timeoutSeconds: 600 });
+}
+
+/** Whether a member has such a copy already, whole and ready to run. */
+export async function hasProgram(member: Member, path: string, digest: string): Promise<boolean> {
+  return (await member.run(script(`[ -x "$1" ] && ${HAS_DIGEST} && echo yes || true`, path, digest))).includes("yes");
 }

@@ -21,7 +21,7 @@ import { script } from "../../core/quoting";
 import type { K0sClusterInputs, K0sMemberInputs } from "../../core/resources/k0s";
 import { clear } from "../erasing/gate";
 import { k0sDataOf, resetK0s } from "../erasing/k0s";
-import { localCopy, upload } from "./files";
+import { hasProgram, localCopy, upload } from "./files";
 import type { Member } from "./member";
 import { TAKE_ALL_BACK } from "./placed-files";
 import type { K0sMark, Survey } from "./survey";
@@ -73,7 +73,7 @@ export async function stageBinaryAndConfig(member: Member, inputs: K0sMemberInpu
   const newBinary = !hasBinary(inputs, seen);
   const { binaryPath } = seen;
   const program = newBinary ? `${binaryPath}.next` : binaryPath;
-  const version = newBinary ? await sendBinary(member, inputs, binary, program) : (seen.version ?? "");
+  const version = newBinary ? await sendBinary(member, inputs, binary, seen) : (seen.version ?? "");
   // The membership step has judged this already, unless only the binary tells its version.
   const refusal = inputs.workloads && newBinary && cgroupRefusal(seen.cgroupVersion, version, inputs.spec);
   if (refusal) throw new UserError(`${name}: ${refusal}`);
@@ -91,10 +91,10 @@ export async function stageBinaryAndConfig(member: Member, inputs: K0sMemberInpu
   return { binary, binaryPath, version, newBinary, config };
 }
 
-async function sendBinary(member: Member, inputs: K0sMemberInputs, digest: string, to: string): Promise<string> {
-  const path = await localCopy(member.context, inputs, digest);
+async function sendBinary(member: Member, inputs: K0sMemberInputs, digest: string, seen: Survey): Promise<string> {
+  const [path, to] = [await localCopy(member.context, inputs, digest), `${seen.binaryPath}.next`];
   return member.context.step(`copy k0s to ${member.name}`, async () => {
-    await upload(member, path, to, digest, "755");
+    if (!seen.hasNextBinary || !(await hasProgram(member, to, digest))) await upload(member, path, to, digest, "755");
     const version = (await member.run([to, "version"])).trim();
     if (inputs.version === undefined || inputs.version === version) return version;
     throw new UserError(

@@ -19,6 +19,7 @@ import { Member } from "./member";
 import { planFilesForStart } from "./member-files";
 import { applyFiles, changeFiles, stageFiles } from "./placed-files";
 import { provideEarly } from "./provide-needs";
+import { sendBinaryAhead } from "./send-ahead";
 import type { K0sMark, Survey } from "./survey";
 
 const TOKEN_GRACE_SECONDS = 300;
@@ -33,20 +34,24 @@ interface Past extends Before {
 /** Makes a machine a working member of its cluster, from whatever state it is in. It disturbs no healthy member. */
 export class Join {
   readonly member: Member;
-  private readonly plane: ControlPlane;
   private controllers: readonly Sighting[] = [];
+  private sentAhead: Promise<void> | undefined;
 
   constructor(
     private readonly context: Context,
     private readonly inputs: K0sNodeInputs,
     /** Whether the state has this member as part of a working cluster. */
     private readonly joinedBefore: boolean,
+    private readonly plane = new ControlPlane(context, inputs),
   ) {
     this.member = Member.of(context, inputs);
-    this.plane = new ControlPlane(context, inputs);
   }
 
   async run(first: Survey, nonce: string, past: Past = {}): Promise<void> {
+    await this.converge(first, nonce, past).finally(() => this.sentAhead);
+  }
+
+  private async converge(first: Survey, nonce: string, past: Past): Promise<void> {
     const { member, inputs, plane } = this;
     const seen = await this.awaitInterruptedJoin(first);
     const ours = member.owns(seen) ? seen.mark : undefined;
@@ -170,6 +175,7 @@ export class Join {
       mark = await member.saveMark({ ...mark, tokenId: token && tokenIdOf(token) });
       await installService(member, inputs, seen, mark, token);
       await member.start();
+      if (founds && !inputs.restore) this.sentAhead = sendBinaryAhead(context, inputs);
       return mark;
     });
   }
@@ -198,8 +204,7 @@ export class Join {
   /** Clears what the cluster remembers of this machine's earlier life, and makes its token. */
   private async issueJoinToken(mark: K0sMark, version: string): Promise<string> {
     const { plane, inputs } = this;
-    const running = await plane.retryOnController("a ready controller", (controller) => controller.k0s(["version"]));
-    const refusal = upgradeRefusal(running.trim(), version);
+    const refusal = upgradeRefusal(await plane.version(), version);
     if (refusal) throw new UserError(refusal);
     await this.revokeJoinToken(mark, "until it works");
     if (inputs.role === "controller") await evictRebuilt(plane, await surveyAll(plane.controllers));
@@ -215,7 +220,7 @@ export class Join {
 
   private async revokeJoinToken({ tokenId: id }: K0sMark, how: "once" | "until it works"): Promise<void> {
     if (id === undefined) return;
-    const revoke = (controller: Member): Promise<string> => controller.k0s(["token", "invalidate", id]);
+    const revoke = (controller: Member): Promise<string> => this.plane.inBatch(controller, ["token", "invalidate"], id);
     await (how === "once"
       ? this.plane.tryOnController(revoke)
       : this.plane.retryOnController("the join token to be revoked", revoke));

@@ -1,7 +1,7 @@
 import { messageOf, UserError } from "../../core/errors";
 import { type KubeNode, markingChanges, type Markings, readKubeNode } from "../../core/k0s/nodes";
 import { KUBELET_CONFIG } from "../../core/k0s/service";
-import { listOf } from "../../core/k0s/spec";
+import { fieldOf, listOf } from "../../core/k0s/spec";
 import { nodeCause, SYSTEM_NAMESPACE } from "../../core/k0s/system-pods";
 import { HeldUp } from "../kubernetes/commentary";
 import { listAll } from "../kubernetes/reader";
@@ -25,6 +25,10 @@ interface Wanted {
 
 function kubectl(member: Member, ...args: readonly string[]): Promise<string> {
   return member.k0s(["kubectl", ...args, "--request-timeout=30s"]);
+}
+
+function onNodes(verb: string, ...flags: readonly string[]): string[] {
+  return ["kubectl", verb, "node", ...flags, "--ignore-not-found=true", "--request-timeout=30s"];
 }
 
 async function getNode(member: Member, name: string, ...flags: readonly string[]): Promise<KubeNode | undefined> {
@@ -57,7 +61,7 @@ export class KubeNodes {
     const what = `node ${name} to ${ready ? "be Ready" : "register"}`;
     return member.waitFor(what, this.plane.timeoutSeconds, () =>
       this.plane.tryOnController(async (controller) => {
-        const node = await getNode(controller, name);
+        const node = await this.getAmongOthers(controller, name);
         if (!node || node.heartbeat === stale) return undefined;
         if (!ready || (node.ready && daemons.length === 0)) return node;
         const pods = await listAll(controller, "pods", SYSTEM_NAMESPACE, `spec.nodeName=${name}`);
@@ -66,6 +70,15 @@ export class KubeNodes {
         return node;
       }),
     );
+  }
+
+  /** kubectl prints a list when it is given several names, and nothing when it finds none. */
+  private async getAmongOthers(controller: Member, name: string): Promise<KubeNode | undefined> {
+    const text = await this.plane.inBatch(controller, onNodes("get", "--output=json"), name);
+    const found: unknown = JSON.parse(text.trim() || '{ "items": [] }');
+    return (fieldOf(found, "items") ? listOf(found, "items") : [found])
+      .map(readKubeNode)
+      .find((node) => node.name === name);
   }
 
   async mark(node: KubeNode, earlier: Markings | undefined, wanted: Markings): Promise<void> {
@@ -115,7 +128,9 @@ export class KubeNodes {
   }
 
   async delete(name: string): Promise<void> {
-    await this.kubectl("delete", "node", name, "--ignore-not-found");
+    await this.plane.retryOnController(`kubectl delete node ${name}`, (controller) =>
+      this.plane.inBatch(controller, onNodes("delete"), name),
+    );
   }
 
   private kubectl(...args: readonly string[]): Promise<string> {

@@ -7,7 +7,7 @@ import { Explained, pollWithCauses } from "../kubernetes/commentary";
 import type { ClusterReader } from "../kubernetes/reader";
 import type { Context } from "../plugin/context";
 import { asRoot, ConnectionError, type RunOptions, type Shell } from "../ssh/shell";
-import { type K0sMark, MARK_FORMAT, parseSurvey, type Survey, SURVEY_SCRIPT } from "./survey";
+import { type K0sMark, MARK_FORMAT, parseSurvey, type Survey, SURVEY_SCRIPT, type SurveyDepth } from "./survey";
 
 export type ClusterName = Pick<K0sClusterInputs, "cluster" | "clusterId">;
 
@@ -20,6 +20,8 @@ has "$1" LoadState loaded && has "$1" NeedDaemonReload no || systemctl daemon-re
 systemctl reset-failed "$1"
 systemctl is-enabled --quiet "$1" || systemctl enable "$1" || exit
 systemctl start "$1"`;
+/** Each look starts a k0s. A short wait is not drawn out by its last pause, and a long one does not keep a host busy. */
+const pauseAfter = (waitedMs: number): number => Math.min(300 + waitedMs / 20, 2000);
 const IS_READY = `${FIND_BINARY}
 grep -qF "$1" ${K0S_MARK} && exec $k0s kubectl get --raw=/readyz --request-timeout=20s`;
 
@@ -56,15 +58,15 @@ export class Member implements ClusterReader {
     return this.k0s(["kubectl", "get", `--raw=${path}`, "--request-timeout=20s"]);
   }
 
-  async survey(): Promise<Survey> {
-    const output = await this.run(script(SURVEY_SCRIPT, this.facts.address));
+  async survey(depth: SurveyDepth = "whole"): Promise<Survey> {
+    const output = await this.run(script(SURVEY_SCRIPT, this.facts.address, depth));
     return parseSurvey(output, this.facts.role, Date.now());
   }
 
   /** The survey, or the reason why the machine could not be asked. */
-  async trySurvey(): Promise<Survey | ConnectionError> {
+  async trySurvey(depth?: SurveyDepth): Promise<Survey | ConnectionError> {
     if (!this.facts.running) return new ConnectionError("unreachable", `${this.name} is powered off`);
-    return this.survey().catch((error: unknown) => {
+    return this.survey(depth).catch((error: unknown) => {
       if (error instanceof ConnectionError) return error;
       throw new UserError(`${this.name}: ${messageOf(error)}`, { cause: error });
     });
@@ -134,7 +136,7 @@ export class Member implements ClusterReader {
   ): Promise<Result> {
     let attempts = 0;
     try {
-      return await pollWithCauses(this.context, { what, timeoutSeconds, intervalMs: 2000 }, async () => {
+      return await pollWithCauses(this.context, { what, timeoutSeconds, pauseAfter }, async () => {
         if (++attempts % 10 === 0) await this.refuseCrashLoop();
         return test();
       });

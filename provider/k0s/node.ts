@@ -9,11 +9,13 @@ import { k0sDataOf } from "../erasing/k0s";
 import type { Context } from "../plugin/context";
 import type { Attempt, ResourceType } from "../plugin/resource";
 import { ConnectionError } from "../ssh/shell";
+import type { ControlPlane } from "./control-plane";
 import { uninstall } from "./install";
 import { Join } from "./join";
-import { ownNode } from "./kube-nodes";
 import { Member } from "./member";
+import { observe } from "./observe";
 import { recoverNode } from "./recover";
+import { withSharedPlane } from "./shared-plane";
 
 type State = K0sNodeInputs & K0sNodeOutputs;
 
@@ -75,12 +77,14 @@ async function converge(
   attempt: Attempt<K0sNodeOutputs>,
 ): Promise<K0sNodeOutputs> {
   if (!inputs.running) return { nonce, joined, condition: "off" };
-  const join = new Join(attempt, inputs, joined);
-  const seen = await attempt.step(`look at k0s on ${inputs.machine}`, () => join.member.survey());
-  join.member.refuseForeignK0s(seen);
+  const member = Member.of(attempt, inputs);
+  const seen = await attempt.step(`look at k0s on ${inputs.machine}`, () => member.survey());
+  member.refuseForeignK0s(seen);
   attempt.checkpoint({ nonce, joined, condition: "joining" });
+  const join = (plane?: ControlPlane): Promise<void> =>
+    new Join(attempt, inputs, joined, plane).run(seen, nonce, { stalled: condition === "not serving" });
   await attempt.step(`bring ${inputs.machine} into cluster ${inputs.cluster}`, () =>
-    join.run(seen, nonce, { stalled: condition === "not serving" }),
+    inputs.role === "worker" ? withSharedPlane(attempt, inputs, join) : join(),
   );
   return { nonce, joined: true, condition: "running" };
 }
@@ -88,7 +92,7 @@ async function converge(
 /** A node is never absent: the state's memory of it is what keeps an empty cluster from taking a lost one's place. */
 async function conditionOf(olds: State, context: Context): Promise<K0sNodeOutputs["condition"]> {
   const member = Member.of(context, olds);
-  const seen = await member.trySurvey();
+  const { seen, node } = await observe(member);
   if (seen instanceof ConnectionError) {
     // Its machine reports why, and a machine that was stopped or deleted by hand must not fail the refresh.
     context.warn(`k0s on ${member.name} could not be asked: ${seen.message}`);
@@ -97,13 +101,12 @@ async function conditionOf(olds: State, context: Context): Promise<K0sNodeOutput
   if (!seen.mark || !member.owns(seen) || !seen.hasData || !seen.role) return "not installed";
   if (!seen.active || !seen.runningVersion) return "stopped";
   if (olds.role === "controller" && !(await member.serves())) return "not serving";
-  const missing = seen.mark.workloads && (await ownNode(member, seen.mark.nodeName)) === "missing";
-  return missing ? "node missing" : "running";
+  return node === "missing" ? "node missing" : "running";
 }
 
 async function remove(olds: State, context: Context): Promise<void> {
   const member = Member.of(context, olds);
-  const seen = await member.trySurvey();
+  const seen = await member.trySurvey("files");
   if (seen instanceof ConnectionError) {
     if (olds.host !== undefined)
       return context.warn(`${seen.message}. Its k0s stays there until the machine is deleted.`);

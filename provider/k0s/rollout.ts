@@ -13,9 +13,9 @@ import { pointAtMovedApiServer, wantedApiServer } from "./api-server";
 import { ControlPlane, hasExpired, surveyAll } from "./control-plane";
 import { awaitHealthy } from "./health";
 import { hasBinary, syncBundle } from "./install";
-import { ownNode } from "./kube-nodes";
 import { Member } from "./member";
 import { planMemberFiles } from "./member-files";
+import { observe } from "./observe";
 import { changedPaths } from "./placed-files";
 import { rebootInto, Restart, returnToService } from "./restart";
 import { whileNoRoll } from "./roll-guard";
@@ -59,11 +59,10 @@ export const k0sRollout: ResourceType<K0sRolloutInputs, K0sRolloutOutputs> = {
 
   async read(olds, context) {
     const member = Member.of(context, olds);
-    const seen = await member.trySurvey();
+    const { seen, node } = await observe(member);
     // The member's node resource reports these.
     if (seen instanceof ConnectionError || !seen.mark || !member.owns(seen) || !seen.hasData) return {};
     const installedVersion = seen.runningVersion ?? seen.version ?? olds.installedVersion;
-    const node = seen.mark.workloads ? await ownNode(member, seen.mark.nodeName) : "unknown";
     const relabelled = typeof node === "object" && Object.values(markingChanges(node, olds, olds)).flat().length > 0;
     const edited = await outdatedFiles(member, olds, seen);
     if (edited.length > 0) context.warn(`${member.name}: not as the stack has it: ${edited.join(", ")}.`);
@@ -108,7 +107,7 @@ function converge(
       await rebootInto(member, inputs); // An interrupted restart left the machine off.
       reboot = false;
     }
-    let seen = await member.survey();
+    let seen = olds.installedVersion === "" ? await surveyAfterJoin(member) : await member.survey();
     if (hasExpired(seen)) {
       await plane.startStoppedControllers(await surveyAll(plane.controllers));
       await member.waitFor("its API server to be ready", plane.timeoutSeconds, () => member.assertReady());
@@ -151,6 +150,13 @@ function converge(
     await returnToService(member, plane, mark);
     return outputs;
   });
+}
+
+/** New members take this step in line. One that has just joined runs the k0s that its join verified and recorded. */
+async function surveyAfterJoin(member: Member): Promise<Survey> {
+  const seen = await member.survey("files");
+  const { provisional, joined, version } = seen.mark ?? {};
+  return provisional && joined && seen.active ? { ...seen, version, runningVersion: version } : member.survey();
 }
 
 /** A member that has just joined needs nothing more, and new workers should not wait in line to learn that. */

@@ -55,6 +55,8 @@ export interface Survey {
   readonly missingModules: readonly string[];
   /** Where k0s is, or belongs. */
   readonly binaryPath: string;
+  /** A copy of some k0s, whole or not, lies beside that. */
+  readonly hasNextBinary?: boolean;
   readonly mark?: K0sMark;
   /** The role of the installed service. */
   readonly role?: K0sRole;
@@ -77,7 +79,10 @@ export interface Survey {
   readonly kubeletServer?: string;
 }
 
-/** Prints one `name=value` line for each fact. `$1` is the member's address. */
+/** Starting k0s is the dearest part of a survey. `files` leaves that out, and so gives no version and no status. */
+export type SurveyDepth = "whole" | "files";
+
+/** Prints one `name=value` line for each fact. `$1` is the member's address, and `$2` the depth. */
 export const SURVEY_SCRIPT = String.raw`
 PATH=$PATH:/usr/sbin:/sbin
 ${FIND_BINARY}
@@ -108,9 +113,14 @@ has controller ${K0S_DATA}/etcd/member/snap/db
 has worker ${KUBELET_CONFIG}
 has pki ${K0S_DATA}/pki
 has socket /run/k0s/status.sock
+has next $k0s.next
 has placed /var/lib/keelson/files
-say version $k0s version
-if [ -e /run/k0s/status.sock ]; then say status timeout 60 $k0s status -o json; fi
+if [ "$2" = whole ]; then
+  status=$([ ! -e /run/k0s/status.sock ] || timeout 60 $k0s status -o json 2>/dev/null | tr -d '\n')
+  printf 'status=%s\n' "$status"
+  pid=$(printf %s "$status" | sed -n 's/.*"Pid": *\([0-9]*\).*/\1/p')
+  if [ "/proc/$pid/exe" -ef $k0s ]; then echo running=yes; else say version $k0s version; fi
+fi
 say config sha256sum ${K0S_CONFIG}
 say controllerAuthority base64 ${K0S_DATA}/pki/ca.crt
 say certificate base64 ${K0S_DATA}/pki/server.crt
@@ -123,6 +133,7 @@ export function parseSurvey(output: string, role: K0sRole, askedAt: number): Sur
   const facts = new Map(lines);
   const all = (fact: string): string[] => lines.flatMap(([name, value]) => (name === fact ? value : []));
   const status = parseJson(facts.get("status"));
+  const runningVersion = fieldOf(status, "Version") as string | undefined;
   return {
     hostname: (facts.get("hostname") ?? "").toLowerCase(),
     architecture: architectureOf(facts.get("machine") ?? ""),
@@ -138,13 +149,15 @@ export function parseSurvey(output: string, role: K0sRole, askedAt: number): Sur
     cgroupVersion: CGROUP_VERSIONS[facts.get("cgroups") ?? ""],
     missingModules: all("missing"),
     binaryPath: facts.get("binary") ?? K0S_BINARY,
+    hasNextBinary: facts.has("next"),
     mark: parseMark(facts.get("mark")),
     role: facts.get("role") as K0sRole | undefined,
     active: ["active", "activating"].includes(facts.get("active") ?? ""),
     hasData: facts.has(role),
     used: ["role", "controller", "worker", "pki", "socket"].some((name) => facts.has(name)),
-    version: facts.get("version"),
-    runningVersion: fieldOf(status, "Version") as string | undefined,
+    // A file cannot be written to while it runs.
+    version: facts.has("running") ? runningVersion : facts.get("version"),
+    runningVersion,
     status,
     configSha256: facts.get("config")?.slice(0, 64),
     authority: facts.get(`${role}Authority`),

@@ -14,7 +14,7 @@ export async function removeUnrecorded(
 ): Promise<void> {
   const existing = leaving.filter(({ host, running }) => host === undefined && running);
   const members = existing.map((facts) => new Member(context, cluster, facts));
-  const surveys = await Promise.all(members.map((member) => member.survey().catch(() => undefined)));
+  const surveys = await Promise.all(members.map((member) => member.survey("files").catch(() => undefined)));
   context.signal.throwIfAborted();
   for (const [index, member] of members.entries()) {
     const seen = surveys[index];

@@ -5,7 +5,8 @@ import { checkout, LabProject, local, type ProjectOptions, scratch } from "../la
 import { packedCheckout } from "../lab/support/package";
 
 /** The plugin outlives its parent. As the first process of a namespace, this shell collects its processor time. */
-const ADOPTING_ORPHANS = ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", '"$@"; exit', "sh"];
+const AWAIT_ALL = '"$@"; code=$?; while kill -0 -1 2>/dev/null; do sleep 0.01; done; exit $code';
+const ADOPTING_ORPHANS = ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", AWAIT_ALL, "sh"];
 
 let unpacked: Promise<string> | undefined;
 

@@ -30,6 +30,8 @@ func runKubectl(client credentials, a arguments) (err error) {
 	verb, kind, name := words[0], words[1], words[2]
 	onNode := slices.Contains(nodeKinds, kind)
 	switch {
+	case verb == "get" && onNode && len(a.words) > 3:
+		err = printNodes(client, a.words[2:], a.has("ignore-not-found"))
 	case verb == "get" && (a.has("raw") || onNode):
 		path := a.flags["raw"]
 		if onNode {
@@ -45,13 +47,34 @@ func runKubectl(client credentials, a arguments) (err error) {
 	case (verb == "label" || verb == "taint") && onNode:
 		_, err = client.call(operation{Verb: verb, Name: name, Words: a.words[3:]})
 	case verb == "delete" && onNode:
-		_, err = client.call(operation{Verb: "delete-node", Name: name})
+		for _, each := range a.words[2:] {
+			if _, failure := client.call(operation{Verb: "delete-node", Name: each}); err == nil || isNotFound(err) {
+				err = failure
+			}
+		}
 	case verb == "delete" && strings.HasPrefix(kind, "controlnode"):
 		_, err = client.call(operation{Verb: "delete-controlnode", Name: name})
 	default:
 		err = fmt.Errorf("the stand-in has no kubectl %s", strings.Join(a.words, " "))
 	}
 	return err
+}
+
+// Several names give a List, even where only one is found.
+func printNodes(client credentials, names []string, ignoreMissing bool) error {
+	var items []string
+	for _, name := range names {
+		var text string
+		if err := client.request("GET", "/api/v1/nodes/"+name, nil, &text); err == nil {
+			items = append(items, text)
+		} else if !isNotFound(err) || !ignoreMissing {
+			return err
+		}
+	}
+	if len(items) > 0 {
+		fmt.Printf(`{"apiVersion":"v1","kind":"List","items":[%s]}`, strings.Join(items, ","))
+	}
+	return nil
 }
 
 func drain(client credentials, name string, a arguments) error {

@@ -1,0 +1,23 @@
+import type { K0sNodeInputs } from "../../core/resources/k0s";
+import type { Context } from "../plugin/context";
+import { localCopy, upload } from "./files";
+import { binaryFor } from "./install";
+import { Member } from "./member";
+
+/**
+ * Copies k0s to the blank machines that wait for a new cluster's first controller, while that starts. A failure is
+ * left for the machine's own join to meet and report.
+ */
+export async function sendBinaryAhead(context: Context, inputs: K0sNodeInputs): Promise<void> {
+  const send = async (member: Member): Promise<void> => {
+    const seen = await member.survey("files");
+    if (seen.used || (seen.mark && !member.owns(seen))) return;
+    // By this mark, a destroy finds the copy even if the machine never gets to join.
+    if (!seen.mark)
+      await member.saveMark({ ...member.newMark(member.facts.nodeName ?? seen.hostname), provisional: true });
+    const digest = binaryFor(inputs, member.name, seen);
+    await upload(member, await localCopy(context, inputs, digest), `${seen.binaryPath}.next`, digest, "755");
+  };
+  const waiting = (inputs.followers ?? []).filter(({ running }) => running);
+  await Promise.allSettled(waiting.map((facts) => send(new Member(context, inputs, facts))));
+}
