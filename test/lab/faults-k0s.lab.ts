@@ -1,5 +1,6 @@
 // lab: about 60 s
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import type { Program } from "../support/driven";
 import { K0S_FILES, K0S_JOURNAL, type K0sBinary, k0sStandIn, LabNetwork, Server } from "./support";
 import { DrivenK0s, k0sProgram } from "./support/k0s-driven";
@@ -121,6 +122,38 @@ describe("k0s under faults", () => {
       assert.equal(await files(), "");
       await stack.destroy();
     }
+  });
+
+  it("sends k0s once to the members that wait, again if a copy is damaged, and leaves none behind", async () => {
+    const program = await k0sProgram({ binary, controllers: [a, b], workers: [w], sendsAhead: true });
+    const { identity, membership, "Node a": founder } = program;
+    const copies = () => Promise.all([b, w].map((server) => server.run("ls /usr/local/bin | grep k0s || true")));
+    for (const goesOn of [false, true]) {
+      const stack = new DrivenK0s({ a, b, w });
+      await stack.up({ identity: identity!, membership: membership!, "Node a": founder! });
+      assert.deepEqual(await copies(), ["k0s.next", "k0s.next"]);
+      if (goesOn) {
+        await w.run("truncate --size=1M /usr/local/bin/k0s.next");
+        stack.commands.length = 0;
+        await stack.up(program);
+        assert.equal(stack.commands.filter((command) => command.includes("the copy does not have")).length, 1);
+        assert.deepEqual(await copies(), ["k0s", "k0s"]);
+      }
+      await stack.destroy();
+      assert.deepEqual(await onAll(`ls -d ${K0S_FILES} || true`), ["", "", ""]);
+    }
+  });
+
+  it("notices a binary that was replaced by hand while the old one runs", async () => {
+    const stack = new DrivenK0s({ a, b, w });
+    await stack.up(await small());
+    await stack.refresh();
+    assert.equal(stack.of("Rollout w").ready, true);
+    await w.write("/usr/local/bin/other", readFileSync(next.path), "0755");
+    await w.run("mv /usr/local/bin/other /usr/local/bin/k0s");
+    await stack.refresh();
+    assert.equal(stack.of("Rollout w").ready, false);
+    await stack.destroy();
   });
 
   it("spares the members that the state knows when the membership alone is deleted", async () => {

@@ -68,6 +68,8 @@ export interface K0sProgram {
   readonly config?: Record<string, unknown>;
   /** What every member gets. Each of its `needs` has a resource on each worker. */
   readonly settings?: K0sNodeSettings;
+  /** The first controller sends k0s to the others, as in a program. Commands then come in no fixed order. */
+  readonly sendsAhead?: boolean;
 }
 
 /** A cluster's resources in their order, but for the kubeconfig, which changes nothing on a machine. */
@@ -77,6 +79,7 @@ export async function k0sProgram({
   workers = [],
   config,
   settings,
+  sendsAhead,
 }: K0sProgram): Promise<Program> {
   const [digest, backupFolder] = [`sha256:${await digestOf(binary.path)}`, scratch("backups")];
   const factsOf = (role: string, { name, address }: Server) => ({
@@ -109,6 +112,8 @@ export async function k0sProgram({
           ...cluster(of),
           ...own,
           ...settings,
+          followers:
+            sendsAhead && type === "Node" && facts === leaders[0] ? [...leaders.slice(1), ...followers] : undefined,
           flags: [],
           kubeletArgs: [],
           vrrpPassword: of("identity").vrrpPassword,
