@@ -1,5 +1,6 @@
 import { hostAndPort } from "../../core/addresses";
 import type { Login, SshTarget } from "../../core/connection";
+import { UserError } from "../../core/errors";
 import { sshCommand } from "../../core/guest-login";
 import { addressInLogin, type SshMachineLayout } from "../../core/layout";
 import { MACHINE_FIELDS } from "../../core/machine-fields";
@@ -82,6 +83,8 @@ export class ExistingMachine extends pulumi.ComponentResource implements Machine
   ) {
     super(TYPE, name, {}, args.deployment.layout.guarded(options, args.renamedFrom));
     const { deployment, ssh } = args;
+    // A provider with no host stands for this computer.
+    if (!ssh.host) throw new UserError(`machine ${name}: ssh names no host. Write ssh: { host: "…", user: "…" }.`);
     const layout = layoutOf(name, args, false);
     const judged = deployment.layout.add("machines", layout, checkMachineValues);
     this.layout = layout;

@@ -49,6 +49,14 @@ describe("the example that opens", () => {
     const { all, warnings } = await runProgramOf("docs/library.md");
     assert.deepEqual([all("keelson:k0s:Node").length, warnings], [1, []]);
   });
+
+  it("library.md is refused with a stack file's form of ssh, which would name no host", async () => {
+    const program = blocksOf("docs/library.md", "ts")[0]!.replace(/ssh: \{.*?\}/, 'ssh: "ops@192.0.2.11"');
+    await assert.rejects(
+      mocked(() => void loadProgram(folder.write("mistaken.ts", program))),
+      /machine one: ssh names no host/,
+    );
+  });
 });
 
 describe("the manual's command lines", () => {

@@ -34,6 +34,7 @@ it("joins the worker after the controller", async () => {
 });
 `;
 const COMPILER = [join(checkout, "node_modules/.bin/tsc"), "--strict", "--skipLibCheck", "--module", "node20"];
+const firstProgramOf = (page: string) => /^```ts\n([^]*?)^```/m.exec(readFileSync(join(checkout, page), "utf8"))![1]!;
 const OWN_PROJECT = `name: own
 runtime: { name: nodejs, options: { typescript: false } }
 main: own.js
@@ -206,13 +207,15 @@ describe("the package, installed in an empty folder", () => {
     assert.deepEqual(await holdings(rack), before);
   });
 
-  it("compiles the twins and a program of 0.1.0, and gives mocks that test a twin under mocha", async () => {
+  it("compiles the twins, the manual's programs and a program of 0.1.0, and gives mocks that test a twin under mocha", async () => {
     const folder = join(cwd, "tested");
     const released = readFileSync(join(checkout, "test/fixtures/programs/0.1.0.ts"), "utf8");
     cpSync(join(cwd, "node_modules/keelson/examples/typescript"), folder, { recursive: true });
     writeFiles(folder, {
       "released.ts": released.replaceAll("../../../components", "keelson"),
       "own.test.ts": OWN_TEST,
+      "readme.ts": firstProgramOf("README.md"),
+      "library.ts": firstProgramOf("docs/library.md"),
     });
     const types = ["--typeRoots", join(checkout, "node_modules/@types"), "--types", "mocha,node"];
     await local.run([...COMPILER, ...types, ...readdirSync(folder)], { cwd: folder });

@@ -15,7 +15,9 @@ const [NODE, ROLLOUT, NEED] = ["Node", "Rollout", "NodeNeed"].map((type) => `kee
 function program(args: () => object, worker: () => object = () => ({}), then = (_: K0sCluster): unknown => undefined) {
   return mocked(() => {
     const deployment = new Deployment("lab", {});
-    const [a, w] = ["a", "w"].map((name, i) => new ExistingMachine(name, { deployment, ssh: `ops@192.0.2.1${i}` }));
+    const [a, w] = ["a", "w"].map(
+      (name, i) => new ExistingMachine(name, { deployment, ssh: { host: `192.0.2.1${i}`, user: "ops" } }),
+    );
     const members = { controllers: [a!], workers: [{ machine: w!, ...worker() }] };
     then(new K0sCluster("home", { version: "v1.36.3+k0s.2", ...members, ...args() }));
   });
