@@ -48,10 +48,6 @@ export class Join {
   }
 
   async run(first: Survey, nonce: string, past: Past = {}): Promise<void> {
-    await this.converge(first, nonce, past).finally(() => this.sentAhead);
-  }
-
-  private async converge(first: Survey, nonce: string, past: Past): Promise<void> {
     const { member, inputs, plane } = this;
     const seen = await this.awaitInterruptedJoin(first);
     const ours = member.owns(seen) ? seen.mark : undefined;
@@ -85,6 +81,8 @@ export class Join {
       mark = { ...mark, joined: true, service: serviceDigest(inputs), workloads: inputs.workloads };
     }
     await member.saveMark({ ...mark, tokenId: undefined });
+    const { sentAhead } = this;
+    if (sentAhead) await this.context.step("copy k0s to the other members", () => sentAhead);
   }
 
   /** A join that an interrupted run began goes on by itself. Wiping a controller halfway could cost etcd's quorum. */
@@ -175,7 +173,7 @@ export class Join {
       mark = await member.saveMark({ ...mark, tokenId: token && tokenIdOf(token) });
       await installService(member, inputs, seen, mark, token);
       await member.start();
-      if (founds && !inputs.restore) this.sentAhead = sendBinaryAhead(context, inputs);
+      if (founds && !inputs.restore && inputs.followers) this.sentAhead = sendBinaryAhead(context, inputs);
       return mark;
     });
   }

@@ -144,6 +144,19 @@ describe("k0s under faults", () => {
     }
   });
 
+  it("leaves the user's own k0s and k0s.yaml on a machine whose join never began", async () => {
+    const program = await k0sProgram({ binary, controllers: [a], workers: [w], sendsAhead: true });
+    const { identity, membership, "Node a": founder } = program;
+    const theirs = ["/etc/k0s/k0s.yaml", "/usr/local/bin/k0s"];
+    for (const path of theirs) await w.write(path, "# mine\n");
+    const stack = new DrivenK0s({ a, b, w });
+    await stack.up({ identity: identity!, membership: membership!, "Node a": founder! });
+    await w.run("test -e /usr/local/bin/k0s.next");
+    await stack.destroy();
+    assert.equal(await w.run("ls -d /etc/k0s/* /usr/local/bin/k0s*"), theirs.join("\n"));
+    await w.run(`rm -rf ${K0S_FILES}`);
+  });
+
   it("notices a binary that was replaced by hand while the old one runs", async () => {
     const stack = new DrivenK0s({ a, b, w });
     await stack.up(await small());

@@ -86,15 +86,15 @@ describe("the plugin's process", () => {
   }
 
   it("takes no port from a folder that a link leads to", async () => {
-    mkdirSync(join(folder, "theirs"));
+    mkdirSync(join(folder, "theirs/open"), { recursive: true });
     symlinkSync("theirs", join(folder, `keelson-plugin-${process.pid}-${enginePort()}.abcdef`));
     await startProvider();
-    assert.deepEqual(readdirSync(join(folder, "theirs")), []);
+    assert.deepEqual(readdirSync(join(folder, "theirs")), ["open"]);
   });
 
   it("lets no later provider wait for a process that was killed", () => {
     const left = join(folder, `keelson-plugin-${process.pid}-${enginePort()}.abcdef`);
-    mkdirSync(left);
+    mkdirSync(join(left, "open"), { recursive: true });
     spawnSync("mkfifo", [join(left, "ports"), join(left, "output")]);
     const env = { ...process.env, TMPDIR: folder };
     const { stdout, signal } = spawnSync(LAUNCHER, [`127.0.0.1:${enginePort()}`], { env, encoding: "utf8" });
