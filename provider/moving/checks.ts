@@ -3,6 +3,7 @@ import { lazy } from "../../core/lazy";
 import { formatBytes } from "../../core/sizes";
 import type { SeenVm } from "../machines/driver";
 import { perHost } from "../per-host";
+import type { Context } from "../plugin/context";
 import type { End } from "./end";
 import type { HeldDisk } from "./mover";
 
@@ -53,6 +54,17 @@ export async function checkCopies(
         "Make room, or give them another pool.",
     );
   }
+}
+
+/** By path: the data disk that this run moves there. */
+const reserved = perHost(() => new Map<string, string>());
+
+/** An adopted disk keeps its file's name, so two may head for one place. The state must never give both that path. */
+export function reservePlace(context: Context, path: string, disk: string): void {
+  const first = reserved(context).get(path) ?? disk;
+  reserved(context).set(path, first);
+  if (first === disk) return;
+  throw new UserError(`two disks would move to ${path}: ${first} and ${disk}. Give one of them another pool.`);
 }
 
 export function inTheWay(path: string): UserError {

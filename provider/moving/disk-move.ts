@@ -8,7 +8,7 @@ import type { DiskDriver } from "../machines/disk-driver";
 import { driverFor } from "../machines/drivers";
 import type { Context } from "../plugin/context";
 import type { Proposal, ResourceType } from "../plugin/resource";
-import { inTheWay } from "./checks";
+import { inTheWay, reservePlace } from "./checks";
 import { asOriginals } from "./originals";
 
 const copy = lazy<typeof import("../copy")>(__filename, "../copy");
@@ -72,9 +72,12 @@ export function withMoves<Placement>(
         ? destination(olds, proposal.news, context)
         : usual.preview(proposal, olds, context),
 
-    // Where the disk's new path is known, its machine says this, and more.
     async foresee(proposal, olds, context) {
-      if (kindOfMove(olds, proposal, context) !== "pool" || destination(olds, proposal.news, context).path) return;
+      const kind = kindOfMove(olds, proposal, context);
+      const path = kind && destination(olds, proposal.news, context).path;
+      if (path) reservePlace(context, path, `${olds.name} of ${olds.machine}`);
+      // Where the disk's new path is known, its machine says this, and more.
+      if (kind !== "pool" || path) return;
       const { bytes } = await copy().measureDisk({ context, kind: driver.kind, path: olds.path });
       context.warn(`a change of pool: ${formatBytes(bytes)} to copy. ${olds.machine} is off meanwhile.`);
     },
@@ -96,6 +99,7 @@ export function withMoves<Placement>(
       if (kind === "host" && olds.origin?.device === "" && returns(olds, attempt) && progress !== "no VM") {
         return { path: olds.origin.path, device: "" };
       }
+      if (kind) reservePlace(attempt, disk.path, `${olds.name} of ${olds.machine}`);
       const isBackOut = kind === "host" && (inputs.movedFrom === undefined || driver.kind === "esxi");
       await driver.locked(attempt, () =>
         attempt.step(`prepare the move of the data disk ${inputs.name} of ${inputs.machine}`, async () => {

@@ -109,7 +109,8 @@ describe("an adopted VM that moves between libvirt servers", () => {
     succeeded(await project.up());
     setPools(() => undefined);
     moveAll(project);
-    for (let run = 0; run < 2; run++) refused(await project.up(), /two disks would move to|files.qcow2 exists already/);
+    for (const run of [project.preview, project.up, project.up])
+      refused(await run(), /two disks would move to|files.qcow2 exists already/);
     for (const [name, byte] of Object.entries(TWINS)) {
       const server = (await holdings(left)).domains.includes(`lab-${name}`) ? left : right;
       const [data] = (await server.virsh("domblklist", `lab-${name}`)).match(/\/\S+files.qcow2/)!;
