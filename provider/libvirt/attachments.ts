@@ -70,7 +70,7 @@ export async function notesBeforeDetaching(
   const storage = await surveyStorage(context);
   const disks = storage.domains.find(({ uuid }) => uuid === seen.uuid)?.disks.filter(goes) ?? [];
   const commands: Command[] = [];
-  for (const folder of new Set([placement.folder, ...storage.foldersOf(deployment)])) {
+  for (const folder of new Set([...folders, ...storage.foldersOf(deployment)])) {
     for (const subject of storage.neededFromOutside(disks, folder)) {
       const note = claimVolume({ deployment, kind: "needed", subject, holder: seen.uuid.slice(0, 8) });
       if (!storage.exists(`${folder}/${note}`)) commands.push((await Pool.open(context, folder)).createEmpty(note));

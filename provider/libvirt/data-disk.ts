@@ -5,7 +5,15 @@ import { growthCommand, isBlockPath } from "../../core/libvirt/block-pools";
 import { isCopyNoteOf } from "../../core/libvirt/copy-notes";
 import { isDataDiskAt } from "../../core/libvirt/hardware";
 import type { Storage, StoredDomain } from "../../core/libvirt/storage";
-import { claimVolume, dataVolume, diskFolder, diskSerial, leftClaim, movedVolume } from "../../core/libvirt/volumes";
+import {
+  claimVolume,
+  dataVolume,
+  diskFolder,
+  diskSerial,
+  leftClaim,
+  machineVolumes,
+  movedVolume,
+} from "../../core/libvirt/volumes";
 import type { KvmPlacement } from "../../core/resources/kvm";
 import type { DiskInputs, DiskOutputs } from "../../core/resources/machine";
 import { MIB } from "../../core/sizes";
@@ -93,6 +101,10 @@ const driver: DiskDriver<KvmPlacement> = {
     const own = storage.domains.filter((domain) => isOwnVm(inputs, domain)).flatMap(({ disks }) => disks);
     if (!storage.exists(path) || own.some((disk) => storage.chainOf(disk).includes(path))) return false;
     return !storage.namesIn(inputs.placement.folder).some((name) => isCopyNoteOf(name, inputs.deploymentId, path));
+  },
+
+  async hasRemainsOfMachine(context, { deploymentId, machine, placement }) {
+    return (await surveyStorage(context)).exists(`${placement.folder}/${machineVolumes(deploymentId, machine).seed}`);
   },
 
   growthByHand: ({ path }, sizeMiB) => (isBlockPath(path) ? growthCommand(path, sizeMiB) : undefined),

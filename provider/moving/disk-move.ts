@@ -51,6 +51,11 @@ export function withMoves<Placement>(
     return !vm ? "no VM" : vm.mark.move ? "under way" : "ended";
   }
 
+  async function hasLeft(context: Context, inputs: Inputs, disk: DiskOutputs): Promise<boolean> {
+    if (await driver.hasRemainsOfMachine?.(context, inputs)) return false;
+    return !(await driver.find(context, inputs, disk))?.attached;
+  }
+
   return {
     ...usual,
 
@@ -104,7 +109,11 @@ export function withMoves<Placement>(
       await driver.locked(attempt, () =>
         attempt.step(`prepare the move of the data disk ${inputs.name} of ${inputs.machine}`, async () => {
           // A retained original may still lie there, and is out of date.
-          if (isBackOut && !(await driver.find(attempt, { ...inputs, machine: olds.machine }, disk))?.attached) {
+          if (
+            isBackOut &&
+            progress === "no VM" &&
+            (await hasLeft(attempt, { ...inputs, machine: olds.machine }, disk))
+          ) {
             const way = driver.kind === "kvm" ? `To move it back, set movedFrom: ${olds.host}.` : "Undo the change.";
             throw new UserError(`${inputs.machine} has finished its move to ${olds.host}. ${way}`);
           }

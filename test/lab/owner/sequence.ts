@@ -19,7 +19,8 @@ const ROUNDS = 2;
 const MOST_REFUSALS = 10;
 
 /** The refusals of a move, at which the user takes the change back. */
-const UNDONE = /[Uu]ndo the (change|move)(?!\.$)|Do one at a time|a move cannot take along|what an earlier move kept/;
+const UNDONE =
+  /[Uu]ndo the (change|move)(?!\.$)|Do one at a time|a move cannot take along|what an earlier move kept|lacks the root disk/;
 
 const tokensIn = (view: View) => new Set([...view.files.values()].flat());
 const tokensOn = (view: View, disks: SeenDisk[] = []) => disks.flatMap(({ file }) => view.files.get(file) ?? []);
@@ -123,7 +124,7 @@ export class Sequence {
     this.story.pop();
     this.note(`snapshot ${verb}${refusal ? " refused" : ""}`, `(${machine}, ${name}) ${refusal ?? ""}`);
     if (verb === "revert" && !refusal) assert.ok(!this.file[machine]!.protect, `${machine} is protected`);
-    this.view = view;
+    this.advanceTo(view);
     return refusal;
   }
 
@@ -191,13 +192,18 @@ export class Sequence {
   }
 
   private async lookAfterOwner() {
+    this.snapshots.noteHand();
+    this.advanceTo(await this.world.look());
+  }
+
+  /** What was in sight, and is now only where nothing on the host points to it, counts as hidden. */
+  private advanceTo(next: View) {
     const inSight = (view: View) => [
       ...view.vms.flatMap(({ disks }) => tokensOn(view, disks)),
       ...[...view.files].flatMap(([file, tokens]) => (this.world.isInSight(file) ? tokens : [])),
     ];
     const before = inSight(this.view);
-    this.snapshots.noteHand();
-    this.view = await this.world.look();
+    this.view = next;
     for (const token of before.filter((each) => !inSight(this.view).includes(each))) this.hidden.add(token);
   }
 
