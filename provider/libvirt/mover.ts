@@ -138,7 +138,9 @@ async function deletionsOf(
   plan: KvmPlan,
   cleared: readonly Cleared[],
 ): Promise<Group[]> {
-  const erased = cleared.flatMap(({ files }) => files);
+  // An interrupted run may have erased a disk, and not yet its claim.
+  const gone = plan.dataDisks.map(({ path }) => path).filter((path) => !storage.exists(path));
+  const erased = [...cleared.flatMap(({ files }) => files), ...gone];
   return [volumeDeletions(cleared), ...(await claimDeletions(context, storage, plan, erased))];
 }
 

@@ -118,7 +118,8 @@ export function withMoves<Placement>(
             throw new UserError(`${inputs.machine} has finished its move to ${olds.host}. ${way}`);
           }
           // Were the state to name that file, a removal would take it for this disk.
-          if (kind && (await driver.isTaken(attempt, { ...inputs, machine: olds.machine }, disk)))
+          const isOwnOriginal = isBackOut && disk.path === olds.origin?.path;
+          if (kind && !isOwnOriginal && (await driver.isTaken(attempt, { ...inputs, machine: olds.machine }, disk)))
             throw inTheWay(disk.path);
           await driver.ensure(attempt, inputs, disk, { attached: true, blank: false });
         }),
