@@ -241,6 +241,10 @@ export class Sequence {
       }
       return;
     }
+    // A disk that was added along with a move has no earlier place to go back to.
+    if (/cannot move to another host.*remove it/.test(message) && !this.file[name]?.dataDisks[disk]?.was) {
+      return void delete this.file[name]?.dataDisks[disk];
+    }
     if (UNDONE.test(message)) {
       const [machine] = /(\w+) has snapshots, which a move would lose/.exec(message)?.slice(1) ?? [];
       undoPlaces(this.file, this.stack, this.world.hosts?.[0]);
