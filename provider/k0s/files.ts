@@ -57,7 +57,10 @@ export async function localCopy(context: Context, { sources }: K0sClusterInputs,
 
 /** Copies a file to a member, and verifies it there. */
 export async function upload(member: Member, from: string, to: string, digest: string, mode: string): Promise<void> {
-  await member.run(script(RECEIVE, to, digest, mode), { stdin: createReadStream(from), timeoutSeconds: 600 });
+  await member.run(script(RECEIVE, to, digest, mode), {
+    stdin: createReadStream(from, { highWaterMark: 2 ** 20 }),
+    timeoutSeconds: 600,
+  });
 }
 
 /** Whether a member has such a copy already, whole and ready to run. */

@@ -58,7 +58,10 @@ export abstract class Driven {
           this.sortAs(program);
         }
       }
-      for (const name of [...this.state.keys()].reverse().filter((each) => !(each in program))) {
+      // The engine deletes a pool after what lies in it, whatever a failed run has done to their order.
+      const depth = (name: string) => ["NamedPool", "Pool"].indexOf(this.state.get(name)!.type);
+      const dropped = [...this.state.keys()].reverse().filter((each) => !(each in program));
+      for (const name of dropped.sort((a, b) => depth(a) - depth(b))) {
         const { type, properties } = this.state.get(name)!;
         await lifecycle.remove(this.typeOf(type), properties, this.contextFor(properties.values, shared));
         this.record(name, type, undefined);
