@@ -35,7 +35,6 @@ function exit(): never {
   process.exit(0);
 }
 
-// eslint-disable-next-line no-restricted-syntax -- It removes only this process's folder of pipes, on this computer.
 process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
 process.on("SIGTERM", exit).on("SIGINT", exit);
 // A killed engine sends no Cancel, and its plugin would go on changing hosts. This connection ends with the engine.

@@ -16,10 +16,9 @@ const http = lazy<typeof import("../http")>(__filename, "../http");
 const LOCK_SECTION = "k0s";
 const HAS_DIGEST = `[ "sha256:$(${SHA256} <"$1" | cut -c1-64)" = "$2" ]`;
 // eslint-disable-next-line no-restricted-syntax -- It removes only its own upload.
-const RECEIVE = String.raw`set -e; mkdir -p "$(dirname "$1")"; cat > "$1"
-if ! ${HAS_DIGEST}; then
-  rm -f "$1"; echo "the copy does not have the digest $2" >&2; exit 1
-fi
+const REJECT = `rm -f "$1"; echo "the copy does not have the digest $2" >&2; exit 1`;
+const RECEIVE = `set -e; mkdir -p "$(dirname "$1")"; cat > "$1"
+if ! ${HAS_DIGEST}; then ${REJECT}; fi
 chmod "$3" "$1"; sync "$1"`;
 
 export const pinK0s: PluginFunction<PinK0sArgs, PinK0sResult> = ({ version, mirror, lockFile }, context) =>
