@@ -14,7 +14,7 @@ import { EksCoreAddon } from "./core-addon";
 import { EksFargate } from "./fargate";
 import { EksNodeGroup, type NodeGroupSettings } from "./node-group";
 import { nodeRoleIn } from "./node-role";
-import { warnOfRemovals } from "./node-warnings";
+import { warnOfRemovals, warnOfUpgradeDrift } from "./node-warnings";
 import { enforceOn } from "./outputs";
 import { declareRole, type GrantedRole } from "./role";
 import type { CoreAddonArgs } from "./types";
@@ -62,6 +62,7 @@ export class EksCluster extends pulumi.ComponentResource {
     const extensions = (args.extensions ?? []).map((extend) => extend(controlPlane, child));
     // Auto Mode's nodes come and go with the pods, and need the way out for as long.
     const egress = args.autoMode ? (args.vpc.egress ?? []) : [];
+    if (args.autoMode) warnOfUpgradeDrift(controlPlane, "Auto Mode");
     const services = this.declareCoreAddons("afterNodes", [...nodeGroups, ...extensions, ...egress]);
     this.ready = [controlPlane, grants, ...networking, ...nodeGroups, ...extensions, ...egress, ...services];
     this.compute = computeOf(args, extensions);

@@ -7,6 +7,7 @@ import { policyDocument } from "../../core/eks/iam";
 import { interruptionQueuePolicy, INTERRUPTIONS } from "../../core/eks/permissions/karpenter";
 import type { Plain } from "../resource";
 import type { EksControlPlane } from "./control-plane";
+import { warnOfUpgradeDrift } from "./node-warnings";
 import { after, declareRole, nodeRoleArgs } from "./role";
 
 export interface EksKarpenterArgs {
@@ -23,6 +24,7 @@ export class EksKarpenter extends pulumi.ComponentResource {
     super("keelson:eks:Karpenter", name, {}, opts);
     const { clusterName } = controlPlane;
     const { survey, permissionsBoundary, tags } = controlPlane.args;
+    warnOfUpgradeDrift(controlPlane, "Karpenter");
     const node = `${name}-karpenter-node`;
     const role = declareRole(node, { ...nodeRoleArgs(survey.account), permissionsBoundary, tags }, this);
     // Karpenter could make the profile itself, but not from a VPC with no route to IAM.

@@ -2,6 +2,7 @@ import type { LaunchTemplate, LaunchTemplateArgs } from "@pulumi/aws/ec2";
 import type { NodeGroup, NodeGroupArgs } from "@pulumi/aws/eks";
 import * as pulumi from "@pulumi/pulumi";
 import { describeRemoval, describeReplacement, NOT_YET_KNOWN, type PlannedMakeup } from "../../core/eks/nodes/changes";
+import { describeUpgradeDrift } from "../../core/eks/nodes/karpenter-changes";
 import type { RunningGroup } from "../../core/eks/nodes/running";
 import { isRecord, own } from "../../core/objects";
 import type { EksControlPlane } from "./control-plane";
@@ -54,6 +55,15 @@ export function warnOfRemovals(controlPlane: EksControlPlane, groups: Readonly<R
   for (const [name, running] of Object.entries(controlPlane.args.survey.runningNodes ?? {})) {
     if (!own(groups, name)) void pulumi.log.warn(describeRemoval(name, running), controlPlane);
   }
+}
+
+/** Says in a preview that an upgrade will replace the nodes that are in no group. */
+export function warnOfUpgradeDrift(controlPlane: EksControlPlane, manager: "Karpenter" | "Auto Mode"): void {
+  const { version, survey } = controlPlane.args;
+  if (!pulumi.runtime.isDryRun() || !survey.runningVersion) return;
+  pulumi.output(version).apply(async (planned) => {
+    if (planned !== survey.runningVersion) await pulumi.log.warn(describeUpgradeDrift(manager), controlPlane);
+  });
 }
 
 /** `apply` is not called for an unknown value, so this reads two members of an Output that its type leaves out. */

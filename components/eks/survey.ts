@@ -51,8 +51,7 @@ interface ExistingVpc {
 /** Its marks and versions are Outputs only where the survey was given some. */
 export type Survey = NodeFindings &
   ControlPlaneFindings &
-  Pick<SurveyArgs, "adoption"> &
-  Omit<EksSurvey, "marks" | "addonVersions"> &
+  Pick<SurveyArgs, "adoption"> & { readonly runningVersion?: string } & Omit<EksSurvey, "marks" | "addonVersions"> &
   Readonly<Record<"marks" | "addonVersions", Tags>>;
 
 type PlainSurveyArgs = { version: string; fixed?: FixedSettings; existingVpc?: ExistingVpc };
@@ -110,6 +109,7 @@ export async function surveyEks(args: SurveyArgs, opts: pulumi.InvokeOptions = {
     marks: { [CREATOR_TAG]: creatorTag, ...fixedTags(fixed) },
     addonVersions: versions.addonVersions,
     nodeGroups: sizesOf(groups, adoption?.nodeGroups),
+    runningVersion: live?.version,
     runningNodes: await runningNodes(groups, opts),
     lockedOut: verdict?.lockedOut ?? false,
     ...(adoption ? { adoption } : await surveyControlPlane({ name, live, existingVpc: args.existingVpc }, opts)),

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { governsNodes } from "../../core/eks/nodes/karpenter-changes";
 import { groupOf, identityOf, isCustom, type KubernetesObject, timeoutOf } from "../../core/kubernetes/objects";
 import { leavesOf, mapValues } from "../../core/objects";
 import { ADMISSION, type AdmissionInputs } from "../../core/resources/kubernetes";
@@ -26,9 +27,9 @@ export function declareObjects(
   target: Target,
 ): pulumi.Resource[] {
   const { cluster, parent, dependsOn } = target;
-  const kinds = new Map(
-    objects.filter(isCustom).map((object) => [`${typeOf(object)} ${!object.metadata.namespace}`, object]),
-  );
+  const sortOf = (object: KubernetesObject): string =>
+    governsNodes(object) ? identityOf(object) : `${typeOf(object)} ${!object.metadata.namespace}`;
+  const kinds = new Map(objects.filter(isCustom).map((object) => [sortOf(object), object]));
   const hasSecrets = leavesOf(target.secrets).length > 0;
   const secrets = hasSecrets ? (pulumi.secret(target.secrets) as pulumi.Output<string[]>) : undefined;
   const inputs = { cluster: cluster.identifier, samples: [...kinds.values()].map(fill), secrets };

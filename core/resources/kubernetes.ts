@@ -69,7 +69,7 @@ export interface ReleaseClaimOutputs {
 
 export interface AdmissionInputs {
   readonly cluster: string;
-  /** One object of each custom kind that is about to be applied. */
+  /** One object of each custom kind that is about to be applied, and all of Karpenter's, for the preview to compare. */
   readonly samples: readonly KubernetesObject[];
   /** Texts that no message may show. */
   readonly secrets?: readonly string[];

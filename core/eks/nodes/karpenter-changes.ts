@@ -1,27 +1,77 @@
+/** Says which changes make Karpenter take its nodes for drifted, and so replace them. */
 import type { KubernetesObject } from "../../kubernetes/objects";
 import { isRecord, sameValue } from "../../objects";
 
-/** The fields of an EC2NodeClass at whose change Karpenter takes every node of the class for drifted. */
-const DRIFTING_FIELDS = {
-  tags: "tags",
-  amiSelectorTerms: "image",
-  blockDeviceMappings: "disk",
-  kubelet: "kubelet settings",
-  userData: "user data",
-  metadataOptions: "metadata options",
-  instanceProfile: "instance profile",
-};
+interface Drift {
+  readonly noun: string;
+  /** Words for each path under `spec` that drifts every node. */
+  readonly all: Readonly<Record<string, string>>;
+  /** The same for those that drift only the nodes that they no longer allow. */
+  readonly some: Readonly<Record<string, string>>;
+}
 
-/** Nothing if the objects are not two states of one node class, or its nodes stay. */
+const DRIFT_BY_KIND = new Map<string, Drift>([
+  [
+    "EC2NodeClass",
+    {
+      noun: "class",
+      all: {
+        tags: "tags",
+        amiSelectorTerms: "image",
+        blockDeviceMappings: "disk",
+        kubelet: "kubelet settings",
+        userData: "user data",
+        metadataOptions: "metadata options",
+        instanceProfile: "instance profile",
+      },
+      some: { subnetSelectorTerms: "subnets", securityGroupSelectorTerms: "security groups" },
+    },
+  ],
+  [
+    "NodePool",
+    {
+      noun: "pool",
+      all: {
+        "template.metadata.labels": "labels",
+        "template.metadata.annotations": "annotations",
+        "template.spec.taints": "taints",
+        "template.spec.startupTaints": "startup taints",
+        "template.spec.nodeClassRef": "class",
+      },
+      some: { "template.spec.requirements": "choice of instances" },
+    },
+  ],
+]);
+
+const PACE = "It drains them as its pools' disruption budgets allow.";
+
+export function governsNodes({ apiVersion, kind }: KubernetesObject): boolean {
+  return apiVersion.startsWith("karpenter.") && DRIFT_BY_KIND.has(kind);
+}
+
+/** Nothing if the objects are not two states of one class or pool, or its nodes stay. */
 export function describeDrift(before: KubernetesObject, after: KubernetesObject): string | undefined {
-  const isOneClass = [before, after].every(
-    ({ kind, metadata }) => kind === "EC2NodeClass" && metadata.name === after.metadata.name,
-  );
-  const field = ({ spec }: KubernetesObject, key: string): unknown => (isRecord(spec) ? spec[key] : undefined);
-  const changed = Object.entries(DRIFTING_FIELDS).filter(([key]) => !sameValue(field(before, key), field(after, key)));
-  if (!isOneClass || changed.length === 0) return undefined;
-  return (
-    `Karpenter will replace every node of the class ${after.metadata.name}, to change its ` +
-    `${changed.map(([, words]) => words).join(", ")}. It drains them as the disruption budgets of their pools allow.`
-  );
+  const { name } = after.metadata;
+  const drift = DRIFT_BY_KIND.get(after.kind);
+  if (!drift || !governsNodes(after) || before.kind !== after.kind || before.metadata.name !== name) return undefined;
+  const changed = (fields: Drift["all"]): string =>
+    Object.entries(fields)
+      .filter(([path]) => !sameValue(fieldOf(before, path), fieldOf(after, path)))
+      .map(([, words]) => words)
+      .join(", ");
+  const [forAll, forSome] = [changed(drift.all), changed(drift.some)];
+  const owner = `the ${drift.noun} ${name}`;
+  if (forAll) return `Karpenter will replace every node of ${owner}, to change its ${forAll}. ${PACE}`;
+  return forSome
+    ? `Karpenter will replace each node of ${owner} that no longer fits its ${forSome}. ${PACE}`
+    : undefined;
+}
+
+/** An image's alias stands for that of the control plane's version. Auto Mode is a Karpenter that AWS runs. */
+export function describeUpgradeDrift(manager: "Karpenter" | "Auto Mode"): string {
+  return `${manager} will replace every node that it made, to change its Kubernetes version. ${PACE}`;
+}
+
+function fieldOf({ spec }: KubernetesObject, path: string): unknown {
+  return path.split(".").reduce<unknown>((value, key) => (isRecord(value) ? value[key] : undefined), spec);
 }

@@ -1,5 +1,10 @@
 import assert from "node:assert/strict";
-import { nodeClass, type NodeClassSettings, nodePool } from "../../../core/eks/workloads/node-pools";
+import {
+  nodeClass,
+  type NodeClassSettings,
+  nodePool,
+  type NodePoolSettings,
+} from "../../../core/eks/workloads/node-pools";
 import { admission } from "../../../provider/kubernetes/admission";
 
 describe("the preview of a change to Karpenter's objects", () => {
@@ -26,8 +31,22 @@ describe("the preview of a change to Karpenter's objects", () => {
     });
   }
 
-  it("says nothing of the same class, of another kind, or of what is not yet known", async () => {
-    const pool = { capacity: ["spot"], arch: ["amd64"], cpuLimit: 4, labels: {}, taints: [] };
+  const pool = { capacity: ["spot"], arch: ["amd64"], cpuLimit: 4, labels: {}, taints: [] };
+  const ofPools: [Partial<NodePoolSettings>, RegExp][] = [
+    [{ labels: { team: "web" }, arch: ["arm64"] }, /every node of the pool gpu, to change its labels\./],
+    [{ taints: [{ key: "gpu", effect: "NoSchedule" }] }, /every node of the pool gpu, to change its taints\./],
+    [{ capacity: ["on-demand"] }, /each node of the pool gpu that no longer fits its choice of instances\./],
+    [{ instanceTypes: ["g6.xlarge"] }, /each node of the pool gpu that no longer fits/],
+    [{ cpuLimit: 8 }, /^$/],
+  ];
+  for (const [change, words] of ofPools) {
+    it(`says what a pool's ${JSON.stringify(change)} does to its nodes`, async () => {
+      assert.match((await warningsOf(nodePool("gpu", pool), nodePool("gpu", { ...pool, ...change }))).join(), words);
+    });
+  }
+
+  it("says nothing of the same class, of another kind or pool, or of what is not yet known", async () => {
+    assert.deepEqual(await warningsOf(nodePool("a", pool), nodePool("b", { ...pool, labels: { a: "b" } })), []);
     assert.deepEqual(await warningsOf(nodeClass(usual), nodeClass(usual)), []);
     assert.deepEqual(await warningsOf(nodeClass(usual), nodePool("default", pool)), []);
     assert.deepEqual(await warningsOf(nodeClass(usual), undefined), []);

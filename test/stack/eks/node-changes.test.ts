@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { ADMISSION } from "../../../core/resources/kubernetes";
 import { runningAs } from "./running";
 import { deployed, TYPES } from "./support";
 
@@ -111,6 +112,28 @@ describe("a preview", () => {
       `This replaces every node of the group general (2 now), to change its Kubernetes version. ${inTurn}`,
       `This replaces every node of the group gpu (1 now), to change its Kubernetes version. ${inTurn}`,
     ]);
+  });
+
+  const managers: Record<string, (cluster: any) => unknown> = {
+    Karpenter: (cluster) => {
+      cluster.addons = { karpenter: { nodePools: { small: {}, large: {} } } };
+      delete cluster.nodeGroups.neuron;
+    },
+    "Auto Mode": (cluster) => ((cluster.autoMode = true), delete cluster.nodeGroups),
+  };
+  for (const [manager, add] of Object.entries(managers)) {
+    it(`says that an upgrade, and only that, replaces the nodes of ${manager}`, async () => {
+      const said = async (change: (cluster: any) => unknown) =>
+        losses(await previewed(change)).filter((text) => text.startsWith(manager));
+      assert.deepEqual(await said(add), []);
+      assert.match((await said((cluster) => (add(cluster), (cluster.version = "1.36")))).join(), /Kubernetes version/);
+    });
+  }
+
+  it("is given each of Karpenter's pools to compare", async () => {
+    const { all } = await previewed(managers.Karpenter!);
+    const samples = all(ADMISSION).flatMap(({ inputs }: any) => inputs.samples);
+    assert.deepEqual(samples.map(({ metadata }: any) => metadata.name).sort(), ["default", "large", "small"]);
   });
 
   it("judges the result of overrides", async () => {
