@@ -38,12 +38,12 @@ describe("k0s under faults", () => {
     return { members, nodes, etcd: JSON.parse(await controller.run("k0s etcd member-list")) };
   }
 
-  async function run([from, to]: [Program, Program], { at, kind, recover }: Trial) {
+  async function run([from, to]: [Program, Program], { at, kind, recover }: Trial, on?: string) {
     await onAll(`systemctl disable --now k0scontroller || true; systemctl disable --now k0sworker || true
       rm -rf ${K0S_FILES} /run/k0s ${K0S_JOURNAL}`);
     const stack = new DrivenK0s({ a, b, w });
     await stack.up(from);
-    const { commands, error } = await stack.disturbed(at, kind, () => stack.up(to));
+    const { commands, error } = await stack.disturbed(at, kind, () => stack.up(to), on);
     assert.ok(at > 0 || error === undefined, error);
     if (recover) await stack.up(to);
     const reached = recover && (await outcome());
@@ -142,6 +142,16 @@ describe("k0s under faults", () => {
       await stack.destroy();
       assert.deepEqual(await onAll(`ls -d ${K0S_FILES} || true`), ["", "", ""]);
     }
+  });
+
+  it("finishes a create that was interrupted while k0s was sent ahead, and destroy leaves nothing", async () => {
+    const program = await k0sProgram({ binary, controllers: [a], workers: [w], sendsAhead: true });
+    // The worker's commands have a fixed order, and the first three are the survey, the mark and the copy.
+    const sending = async (trial: Trial) => {
+      const { commands, reached } = await run([{}, program], trial, "w");
+      return { commands: Math.min(commands, 3), reached };
+    };
+    await sweep("create", 2, sending);
   });
 
   it("leaves the user's own k0s and k0s.yaml on a machine whose join never began", async () => {

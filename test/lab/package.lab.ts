@@ -119,9 +119,14 @@ describe("the package, installed in an empty folder", () => {
       lab.run(onTerminal, { cwd, env, input: "tty; exit 3\n" }),
       lab.run([KEELSON, "ssh", "second"], { cwd, env, input: "tty\n" }),
     ]);
+    await output("check");
+    await rack.virsh("autostart", "--disable", "dev-first");
+    await output("up", "--refresh", "--yes", "--skip-doctor", "--", "--skip-preview");
+    const repaired = await rack.virsh("dominfo", "dev-first");
     await output("down", "--yes", "--", "--skip-preview");
 
     assert.deepEqual(await holdings(rack), before);
+    assert.match(repaired, /Autostart: +enable/);
     assert.match(up, /Domain first creating .*create the VM dev-first/);
     assert.match(status.output, /^first +rack +10\.77\.0\.10 +running +no\nsecond +- +192\.0\.2\.2 +- +yes$/m);
     assert.match(logs.stdout, /first: console <==\n[^]*no boot device/);

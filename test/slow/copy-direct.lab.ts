@@ -70,4 +70,14 @@ describe("copying disks, by a login that may open them", () => {
     await fresh.run(["cp", "-p", DISK.replace("/srv", "/mnt/old"), DISK]);
     assert.deepEqual([await accessOn(old), await accessOn(fresh)], ["write", "none"]);
   });
+
+  it("opens a file only as far as the login may", async () => {
+    const accessWith = async (mode: string) => {
+      const [length, ctime] = (await old.run(`install -m ${mode} /etc/hostname /disk; stat -c '%s %.9Z' /disk`)).split(
+        " ",
+      );
+      return new DrivenKvm(old).run(({ host }) => directAccessTo(host, "/disk", Number(length), ctime!));
+    };
+    assert.deepEqual([await accessWith("644"), await accessWith("600")], ["read", "none"]);
+  });
 });

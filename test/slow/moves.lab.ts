@@ -104,6 +104,28 @@ describe("moves between libvirt servers and their pools", () => {
     });
   });
 
+  describe("as root, who copies with dd", () => {
+    before(() => startAfresh());
+
+    it("goes on after a kill in the copy, to another host and then to another pool", async () => {
+      const machine = { diskMiB: 256 };
+      await stack.deploy({ ...atHome, machine: { ...machine, power: "off" } });
+      await left.run(["qemu-io", "-c", "write -q -P 9 64M 130M", (await attached(left))[0]!]);
+      await stack.deploy({ ...atHome, machine });
+      stack.asRoot = true;
+      for (const wish of [moved, { host: "right", pool: "fast" as const }]) {
+        await cutShort({ ...wish, machine }, "right", / dd of=\S+root-1.* seek=\d{9}/, "kill");
+        await stack.deploy({ ...wish, machine });
+        await assertHome(right);
+        assert.equal(
+          await right.run(["qemu-io", "-rU", "-c", "read -q -P 9 64M 130M", (await attached(right))[0]!]),
+          "",
+        );
+        assert.deepEqual([await disksOn(left), await disksOn(right)], [[], (await attached(right)).sort()]);
+      }
+    });
+  });
+
   describe("interruptions", () => {
     before(() => startAfresh());
 

@@ -15,19 +15,21 @@ import type { Fault } from "./sweep";
 export class DrivenK0s extends Driven {
   /** Every command line that was sent. */
   readonly commands: string[] = [];
-  private fault: { at: number; kind: Fault } | undefined;
+  private fault: { at: number; kind: Fault; on?: string; counted: number } | undefined;
 
   constructor(private readonly servers: Record<string, Server>) {
     super("k0s");
   }
 
-  /** Runs an operation with a fault at its `at`-th command, counted from 1, and gives the number of commands. */
-  async disturbed(at: number, kind: Fault, operation: () => Promise<unknown>) {
-    const before = this.commands.length;
-    this.fault = { at: before + at, kind };
+  /**
+   * Runs an operation with a fault at its `at`-th command, counted from 1, and gives the number of commands. With `on`,
+   * only that server's count.
+   */
+  async disturbed(at: number, kind: Fault, operation: () => Promise<unknown>, on?: string) {
+    const fault = (this.fault = { at, kind, on, counted: 0 });
     const error = await operation().then(() => undefined, String);
     [this.fault, this.killed] = [undefined, false];
-    return { error, commands: this.commands.length - before };
+    return { error, commands: fault.counted };
   }
 
   protected config() {
@@ -48,7 +50,9 @@ export class DrivenK0s extends Driven {
     const run = shell.run.bind(shell);
     shell.run = async (argv: readonly string[], options?: RunOptions) => {
       signal.throwIfAborted();
-      const kind = this.commands.push(argv.join(" ")) === this.fault?.at ? this.fault.kind : undefined;
+      this.commands.push(argv.join(" "));
+      const { fault } = this;
+      const kind = fault && (fault.on ?? name) === name && ++fault.counted === fault.at ? fault.kind : undefined;
       if (kind === "fail") return { code: 1, stdout: "", stderr: "a fault of the test's making" };
       const result = await run(this.servers[name]!.wrap(argv), options);
       if (!kind) return result;

@@ -22,6 +22,8 @@ export interface Wish {
 export class DrivenMoves extends Driven {
   /** Sees each command before it is sent. It may throw, or set `killed`. */
   intercept = (_host: string, _command: string): void => {};
+  /** Run the commands as root instead. */
+  asRoot = false;
 
   constructor(
     readonly servers: Record<string, Server>,
@@ -118,7 +120,7 @@ export class DrivenMoves extends Driven {
       shell.run = async (argv: readonly string[], options?: RunOptions) => {
         if (!this.killed) this.intercept(name, argv.join(" "));
         if (this.killed) throw new ConnectionError("unreachable", "the connection was lost");
-        return run(server.wrap([...asOps, ...argv]), options);
+        return run(server.wrap([...(this.asRoot ? [] : asOps), ...argv]), options);
       };
       return [name, shell] as const;
     });
