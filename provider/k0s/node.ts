@@ -99,7 +99,9 @@ async function conditionOf(olds: State, context: Context): Promise<K0sNodeOutput
     return "unreachable";
   }
   if (!seen.mark || !member.owns(seen) || !seen.hasData || !seen.role) return "not installed";
-  if (!seen.active || !seen.runningVersion) return "stopped";
+  // A worker's k0s gives no status until five seconds after it has started the kubelet.
+  const isStarting = olds.role === "worker" && !seen.awaitsRestart && typeof node === "object" && node.ready;
+  if (!seen.active || !(seen.runningVersion || isStarting)) return "stopped";
   if (olds.role === "controller" && !(await member.serves())) return "not serving";
   return node === "missing" ? "node missing" : "running";
 }

@@ -61,6 +61,8 @@ export interface Survey {
   /** The role of the installed service. */
   readonly role?: K0sRole;
   readonly active: boolean;
+  /** It has exited, and counts as active only since systemd is about to start it again. */
+  readonly awaitsRestart?: boolean;
   /** A controller has etcd's data, or a worker its credentials. */
   readonly hasData: boolean;
   /** Some k0s has been installed or has run here. */
@@ -153,6 +155,7 @@ export function parseSurvey(output: string, role: K0sRole, askedAt: number): Sur
     mark: parseMark(facts.get("mark")),
     role: facts.get("role") as K0sRole | undefined,
     active: ["active", "activating"].includes(facts.get("active") ?? ""),
+    awaitsRestart: facts.get("active") === "activating",
     hasData: facts.has(role),
     used: ["role", "controller", "worker", "pki", "socket"].some((name) => facts.has(name)),
     // A file cannot be written to while it runs.

@@ -179,6 +179,19 @@ describe("k0s under faults", () => {
     await stack.destroy();
   });
 
+  it("takes a worker for running once its node is Ready, though k0s gives no status yet", async () => {
+    const stack = new DrivenK0s({ a, b, w });
+    await stack.up(await small());
+    const conditionAfter = async (command: string) => {
+      await w.run(command);
+      await stack.refresh();
+      return [stack.of("Node w").condition, stack.of("Rollout w").ready];
+    };
+    assert.deepEqual(await conditionAfter("rm /run/k0s/status.sock"), ["running", true]);
+    assert.deepEqual(await conditionAfter("systemctl kill --signal=KILL k0sworker; sleep 1"), ["stopped", true]);
+    await stack.destroy();
+  });
+
   it("spares the members that the state knows when the membership alone is deleted", async () => {
     const [stack, program] = [new DrivenK0s({ a, b, w }), await small()];
     await stack.up(program);

@@ -40,6 +40,11 @@ export class Fleet {
     assert.equal(nodes.match(/ Ready /g)?.length, this.workers.length, nodes);
   }
 
+  /** A worker goes on starting for some seconds after its node is Ready. */
+  async settle() {
+    for (const server of this.all) await server.run("timeout 60 sh -c 'until k0s status; do sleep 1; done'");
+  }
+
   async assertRemoved() {
     for (const server of this.all) assert.equal((await server.attempt("pgrep -l 'k0s|kube|etcd'")).stdout, "");
   }

@@ -44,6 +44,7 @@ export async function k0sctl(): Promise<Figure[]> {
 async function lifeOf(fleet: Fleet, tool: Tool, beforeRemoval?: () => Promise<void>): Promise<Life> {
   const create = await timed(tool.create);
   await fleet.assertReady();
+  await fleet.settle();
   const unchanged = await timed(tool.unchanged);
   await beforeRemoval?.();
   const remove = await timed(tool.remove);
