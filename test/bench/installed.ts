@@ -40,5 +40,5 @@ export async function operate(project: LabProject, operation: string, ...flags: 
   const confirmed = operation === "preview" ? [] : ["--yes", "--skip-preview"];
   const pulumi = ["pulumi", "--non-interactive", operation, ...confirmed, `--parallel=${PARALLEL}`, ...flags];
   const { code, output } = await project.run([...ADOPTING_ORPHANS, ...pulumi], { env: envFor(operation) });
-  if (code !== 0) throw new Error(output.slice(-4000));
+  if (code !== 0) throw new Error(output.slice(Math.max(0, output.indexOf("Diagnostics:"))).slice(0, 4000));
 }
