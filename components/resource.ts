@@ -65,16 +65,16 @@ export function plainPartOf<Value>(value: DeepInput<Value>): Value {
   return mapLeaves<unknown>(value, (leaf) => (isPending(leaf) ? undefined : leaf)) as Value;
 }
 
-/** These options, with more to wait for. */
+/**
+ * These options, with more to wait for. The SDK reads `dependsOn` to any depth. Its own `mergeOptions` would put each
+ * promise in an `Output`, which searches all that a resource refers to, and so the whole deployment for every machine.
+ */
 export function dependingOn<Options extends pulumi.ResourceOptions>(
   options: Options,
   ...more: pulumi.ResourceOptions["dependsOn"][]
 ): Options & pulumi.ResourceOptions {
-  const merged = more.reduce(
-    (all, dependsOn) => pulumi.mergeOptions({ dependsOn: all }, { dependsOn }).dependsOn,
-    options.dependsOn,
-  );
-  return { ...options, dependsOn: merged };
+  const all = [options.dependsOn, ...more].flatMap((each): unknown => each ?? []);
+  return { ...options, dependsOn: all as pulumi.Input<pulumi.Resource>[] };
 }
 
 /** Calculates from a value: at once if it is plain, and else once its `Output`s are known. */
