@@ -24,7 +24,7 @@ import { findDomain, type KvmPlan, ownVolumes, type SeenDomain } from "./inspect
 import { locked } from "./lock";
 import { checkPassthrough } from "./passthrough";
 import { onPool } from "./pool-claim";
-import { type Command, INPUT, lines, Virsh } from "./virsh";
+import { type Command, ignoreRefusal, INPUT, lines, Virsh } from "./virsh";
 
 const SHUTDOWN_SECONDS = 180;
 
@@ -68,10 +68,10 @@ export const driver: Driver<KvmPlacement, KvmAttachment, SeenDomain> = {
     }),
   confirm: (context, plan) =>
     context.step(`mark the VM ${plan.vmName}`, async () => {
-      const virsh = new Virsh(context);
+      const mark = (live: boolean): Promise<string[]> => new Virsh(context).queryTogether(setMarkCommand(plan, live));
       // The guest may have powered itself off.
-      const done = plan.power === "on" && (await virsh.ask(setMarkCommand(plan, true))) !== undefined;
-      if (!done) await virsh.run(setMarkCommand(plan, false));
+      const done = plan.power === "on" && (await mark(true).catch(ignoreRefusal));
+      if (!done) await mark(false);
     }),
 
   start: (context, { vmName, uuid, live, saved }) =>

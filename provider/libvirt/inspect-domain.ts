@@ -74,7 +74,7 @@ export async function findDomain(
   if (key === undefined) return undefined;
 
   const about = (...command: string[]): string[] => [...command, "--domain", key];
-  const [stored = "", current = "", info, stats] = await virsh.query(
+  const [stored = "", current = "", info, stats] = await virsh.queryTogether(
     about("dumpxml", "--inactive", "--security-info"),
     about("dumpxml"),
     about("dominfo"),

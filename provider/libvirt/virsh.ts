@@ -1,7 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { parseLibvirtUri } from "../../core/connection";
 import { UserError } from "../../core/errors";
+import { memoize } from "../../core/lazy";
 import { script, shellCommand } from "../../core/quoting";
+import { Batch } from "../concurrency";
+import { perHost } from "../per-host";
 import type { Context } from "../plugin/context";
 import type { RunOptions, RunResult } from "../ssh/shell";
 
@@ -40,8 +43,15 @@ done`;
 const NOT_FOUND = 127;
 const LISTING_ATTEMPTS = 20;
 
+/** A command line has a limit, and a pool can hold thousands of volumes. */
+const COMMANDS_PER_LINE = 150;
+
 /** libvirt answered, and refused. */
 class VirshError extends UserError {}
+
+type Query = readonly Command[];
+
+const batchesOn = perHost(() => memoize(() => new Batch<Query, Map<Query, string[]> | undefined>()));
 
 /** Runs virsh on the provider's host, with as few round trips and processes as the work allows. */
 export class Virsh {
@@ -86,6 +96,19 @@ export class Virsh {
     return this.collect(commands, ({ code }) => code === 0);
   }
 
+  /**
+   * As `query`, in one process with other resources, since starting virsh costs more than most commands. If that fails,
+   * each asks again alone and gets only its own failure. So the commands must be safe to repeat.
+   */
+  async queryTogether(...commands: Query): Promise<string[]> {
+    const answers = await batchesOn(this.context)(this.uri).take(commands, async (all) => {
+      const asked = this.query(...all.flat());
+      const outputs = await (all.length > 1 ? asked.catch(() => undefined) : asked);
+      return outputs && new Map(all.map((query) => [query, outputs.splice(0, query.length)]));
+    });
+    return answers?.get(commands) ?? this.query(...commands);
+  }
+
   /** The output of each command, which is empty for one that libvirt refuses, as when its object has just gone. */
   askEach(commands: readonly Command[]): Promise<string[]> {
     return this.collect(commands, ({ stderr }) => !/failed to connect|[Dd]isconnected from|not connected/.test(stderr));
@@ -94,9 +117,8 @@ export class Virsh {
   private async collect(commands: readonly Command[], isGood: (result: RunResult) => boolean): Promise<string[]> {
     const marker = randomUUID().slice(0, 8);
     const outputs: string[] = [];
-    // A command line has a limit, and a pool can hold thousands of volumes.
-    for (let start = 0; start < commands.length; start += 300) {
-      const batch = commands.slice(start, start + 300);
+    for (let start = 0; start < commands.length; start += COMMANDS_PER_LINE) {
+      const batch = commands.slice(start, start + COMMANDS_PER_LINE);
       const result = await this.send([{ commands: batch.flatMap((command) => [command, ["echo", marker]]) }]);
       const answers = result.stdout.split(marker).slice(0, -1);
       if (!isGood(result) || answers.length !== batch.length) throw explain(result, this.uri);
@@ -106,14 +128,13 @@ export class Virsh {
   }
 
   /** The output of a command whose refusal is an answer too. */
-  async ask(command: Command): Promise<string | undefined> {
-    try {
-      return await this.run(command);
-    } catch (error) {
-      if (error instanceof VirshError) return undefined;
-      throw error;
-    }
+  ask(command: Command): Promise<string | undefined> {
+    return this.run(command).catch(ignoreRefusal);
   }
+}
+
+export function ignoreRefusal(error: unknown): undefined {
+  if (!(error instanceof VirshError)) throw error;
 }
 
 /** Repeats work that lists objects and then asks about each, since one may be removed in between. */
