@@ -73,7 +73,7 @@ function forget(host: Shell, shared: Shared): void {
 
 function tryHold(host: Shell): Promise<Hold | undefined> {
   const [stdin, stdout] = [new PassThrough(), new PassThrough()];
-  const session = host.run(script(HOLD, LOCK), { stdin, stdout, ownConnection: true });
+  const session = host.run(script(HOLD, LOCK), { stdin, stdout, staysOpen: true });
   const ended = session.catch(ignore);
   return new Promise((resolve, reject) => {
     stdout.once("data", () => {

@@ -59,7 +59,7 @@ class HostLock {
         60_000,
       ).unref();
       context.host
-        .run(script(HOLD, String(WAIT_SECONDS)), { stdin: input, stdout, ownConnection: true })
+        .run(script(HOLD, String(WAIT_SECONDS)), { stdin: input, stdout, staysOpen: true })
         .then(
           ({ stderr }) => reject(new UserError(stderr.trim() || `another run has held it for ${WAIT_SECONDS} s`)),
           reject,

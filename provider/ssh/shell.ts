@@ -9,8 +9,8 @@ export interface RunOptions {
   readonly stdout?: Writable;
   /** How long the command may go without taking input or giving output. @default 120 */
   readonly timeoutSeconds?: number;
-  /** For a command that stays open while others run, since a server may allow one session on a connection. */
-  readonly ownConnection?: boolean;
+  /** It holds a lock while others run. On a server that allows one session on a connection, they get another. */
+  readonly staysOpen?: boolean;
 }
 
 export interface RunResult {

@@ -7,23 +7,29 @@ import type { RunOptions, RunResult } from "./shell";
 
 const REFUSED_PAUSE_MS = 50;
 
-/** Runs commands over one SSH connection, made on first use and again after it breaks. */
+/**
+ * Runs commands over one SSH connection, made on first use and again after it breaks. Those that stay open have a second
+ * shell, so that no other waits for them. It shares the connection, unless the server has no session left for that.
+ */
 export class SshShell extends BaseShell {
   private connection: Promise<Connection> | undefined;
   private second: SshShell | undefined;
+  private mayShare = true;
 
   constructor(
     label: string,
     signal: AbortSignal,
     private readonly logIn: () => Promise<Connection>,
+    private readonly first?: SshShell,
   ) {
     super(label, signal);
   }
 
-  override run(argv: readonly string[], { ownConnection, ...options }: RunOptions = {}): Promise<RunResult> {
-    if (!ownConnection) return super.run(argv, options);
+  override run(argv: readonly string[], { staysOpen, ...options }: RunOptions = {}): Promise<RunResult> {
+    if (!staysOpen) return super.run(argv, options);
     // It logs in only after the first connection has, so that a wrong password is still tried once.
-    this.second ??= new SshShell(this.label, this.signal, () => this.connect().then(() => this.logIn()));
+    const connect = (): Promise<Connection> => this.connect().then((own) => (this.mayShare ? own : this.logIn()));
+    this.second ??= new SshShell(this.label, this.signal, connect, this);
     return this.second.run(argv, options);
   }
 
@@ -40,8 +46,22 @@ export class SshShell extends BaseShell {
   }
 
   private async exec(argv: readonly string[]): Promise<Session> {
-    const connection = await this.connect();
-    return withoutGreeting(await connection.exec(lineForLoginShell(argv), true), this.label);
+    const connecting = this.connect();
+    const connection = await connecting;
+    try {
+      return withoutGreeting(await connection.exec(lineForLoginShell(argv), true), this.label);
+    } catch (error) {
+      if (error instanceof SessionRefused && this.running.size === 0) await this.leaveIfShared(connecting);
+      throw error;
+    }
+  }
+
+  /** The other shell keeps the connection, and this one's next command logs in anew. */
+  private async leaveIfShared(connecting: Promise<Connection>): Promise<void> {
+    const theirs = await (this.first ?? this.second)?.connection?.catch(() => undefined);
+    if (theirs !== (await connecting) || this.connection !== connecting) return;
+    (this.first ?? this).mayShare = false;
+    this.connection = undefined;
   }
 
   async dial(host: string, port: number): Promise<Duplex> {

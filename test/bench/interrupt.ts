@@ -20,7 +20,7 @@ export const interrupt = () =>
       return { work, value: (await timed(() => running.kill("SIGINT"))).elapsed, unit: " s", limit: 5 };
     }
     return [
-      await stop("Ctrl-C while a host is silent", "qemu+ssh://ops@192.0.2.8/system", /connect and take/),
+      await stop("Ctrl-C while a host is silent", "qemu+ssh://ops@192.0.2.8/system", /connect and identify/),
       await stop("Ctrl-C while a guest boots", server.uri, /wait for one to boot/),
     ];
   });

@@ -178,6 +178,24 @@ describe("ESXi hosts and bases as people have them, against the simulator", () =
   });
 
   describe("the lock", () => {
+    it("needs no login of its own", async () => {
+      await stack.up(program({ network: {}, disks: { data: { retain: false } } }));
+      assert.equal(esxi.sshd.logins, 1);
+    });
+
+    it("is taken while another command has the only session", async () => {
+      esxi.sshd.maxSessions = 1;
+      let endCopy!: (value?: unknown) => void;
+      esxi.sshd.delay = (command) => (command === "echo copy" ? new Promise((end) => (endCopy = end)) : undefined);
+      await stack.run(async ({ host }) => {
+        const copy = host.output(["echo", "copy"]);
+        await eventually("the copy", () => Boolean(endCopy));
+        assert.equal(await host.output(["echo", "held"], { staysOpen: true }), "held\n");
+        endCopy();
+        assert.deepEqual([await copy, esxi.sshd.logins], ["copy\n", 2]);
+      });
+    });
+
     it("leaves room for changes on a host that allows one session on a connection", async () => {
       const before = esxi.snapshot();
       esxi.sshd.maxSessions = 1;

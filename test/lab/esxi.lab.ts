@@ -45,7 +45,7 @@ describe("esxi-three.yaml, through the real engine", () => {
     assert.deepEqual(wiring("lab-host-c"), ["VM Network 10.0.0.3", "lab-b-c 172.21.0.1"]);
     assert.deepEqual(esxi.host.switches.get("lab-a-b")!.uplinks, []);
     assert.ok(esxi.host.vms.slice(1).every((vm) => esxi.guests.of(vm)!.commands.length > 0));
-    assert.deepEqual([esxi.sshd.logins, esxi.sshd.refusedSessions], [2, 0]);
+    assert.deepEqual([esxi.sshd.logins, esxi.sshd.refusedSessions], [1, 0]);
     const { machines } = await project.outputs();
     assert.deepEqual(machines["host-c"].addresses, ["10.0.0.3", "172.21.0.1"]);
     await recordState(project, "esxi-three");

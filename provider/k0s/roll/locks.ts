@@ -79,7 +79,7 @@ export class ControllerLocks {
       },
     });
     const ended = controller
-      .run(script(HOLD, this.mode === "shared" ? "-s" : "-x"), { stdin, stdout, ownConnection: true })
+      .run(script(HOLD, this.mode === "shared" ? "-s" : "-x"), { stdin, stdout, staysOpen: true })
       .then(() => {
         const isBusy = answer.startsWith("busy");
         throw isBusy ? new Busy(`${controller.name} is locked`) : new UserError(`${controller.name} gave no lock`);
