@@ -40,8 +40,20 @@ export function declareResource<Inputs, Outputs>(
   // The SDK makes an `Output` of every key, which adds up in a large stack.
   const given = Object.entries(inputs).filter(([, value]) => value !== undefined);
   const properties = Object.fromEntries([...given, ...outputs.map((key) => [key, undefined])]) as pulumi.Inputs;
-  const resource = new PluginResource(type, name, properties, { deleteBeforeReplace: true, ...options });
-  return resource as PluginResource & OutputsOf<Outputs>;
+  const declare = (): PluginResource =>
+    new PluginResource(type, name, properties, { deleteBeforeReplace: true, ...options });
+  return withShortTraces(declare) as PluginResource & OutputsOf<Outputs>;
+}
+
+/** The SDK keeps three stack traces for each key, to report leaked promises. An error still names its own line. */
+function withShortTraces<Result>(work: () => Result): Result {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 1;
+  try {
+    return work();
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
 }
 
 class PluginResource extends pulumi.CustomResource {}
