@@ -9,6 +9,7 @@ import {
   claimVolume,
   dataVolume,
   diskFolder,
+  diskOfVolume,
   diskSerial,
   leftClaim,
   machineVolumes,
@@ -103,8 +104,11 @@ const driver: DiskDriver<KvmPlacement> = {
     return !storage.namesIn(inputs.placement.folder).some((name) => isCopyNoteOf(name, inputs.deploymentId, path));
   },
 
-  async hasRemainsOfMachine(context, { deploymentId, machine, placement }) {
-    return (await surveyStorage(context)).exists(`${placement.folder}/${machineVolumes(deploymentId, machine).seed}`);
+  async hasRemainsOfMachine(context, { deploymentId, machine, placement }, { path }) {
+    const storage = await surveyStorage(context);
+    // Volumes keep their names when their machine is renamed.
+    const names = [machine, diskOfVolume(basename(path))?.machine ?? machine];
+    return names.some((name) => storage.exists(`${placement.folder}/${machineVolumes(deploymentId, name).seed}`));
   },
 
   growthByHand: ({ path }, sizeMiB) => (isBlockPath(path) ? growthCommand(path, sizeMiB) : undefined),

@@ -24,7 +24,7 @@ export interface DiskDriver<Placement> {
   /** Whether something lies at the place that a disk is to move to, other than the disk itself or a move's copy of it. */
   isTaken(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<boolean>;
   /** Whether the host still has what a finished move takes away, though the machine's VM may have been undefined. */
-  hasRemainsOfMachine?(context: Context, inputs: DiskInputs<Placement>): Promise<boolean>;
+  hasRemainsOfMachine?(context: Context, inputs: DiskInputs<Placement>, disk: DiskOutputs): Promise<boolean>;
   /** The command by which the host's owner must grow this disk, if the hypervisor cannot. No I/O. */
   growthByHand?(disk: DiskOutputs, sizeMiB: number): string | undefined;
   /** Throws if a disk that is about to be made blank lies in another pool, with data in it. */

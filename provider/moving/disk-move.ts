@@ -52,7 +52,7 @@ export function withMoves<Placement>(
   }
 
   async function hasLeft(context: Context, inputs: Inputs, disk: DiskOutputs): Promise<boolean> {
-    if (await driver.hasRemainsOfMachine?.(context, inputs)) return false;
+    if (await driver.hasRemainsOfMachine?.(context, inputs, disk)) return false;
     return !(await driver.find(context, inputs, disk))?.attached;
   }
 

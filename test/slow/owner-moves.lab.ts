@@ -1,4 +1,4 @@
-// lab: about 150 s
+// lab: about 250 s
 import assert from "node:assert/strict";
 import { runSequences } from "../lab/owner/sequence";
 import { TwoHostWorld } from "../lab/owner/two-hosts";
@@ -17,7 +17,7 @@ describe("random histories in which machines move between two libvirt servers", 
       Server.start(network, { name: "rack", address: "192.0.2.2", kvm: true }),
       Server.start(network, { name: "annex", address: "192.0.2.3", kvm: true }),
     ]);
-    const tally = await runSequences(await TwoHostWorld.on(rack, annex), 6);
+    const tally = await runSequences(await TwoHostWorld.on(rack, annex), 10);
     assert.ok(tally.get("machine moved to another host"), "no machine ever moved");
   });
 });
