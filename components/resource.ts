@@ -1,6 +1,7 @@
 import type { HostConnection } from "../core/connection";
 import { messageOf, UserError } from "../core/errors";
 import { leavesOf, mapLeaves } from "../core/objects";
+import { withTraceLimit } from "../core/stack-traces";
 import * as pulumi from "./sdk";
 
 /** Never an `Output`: it decides which resources exist, or it is judged before any of them is touched. */
@@ -40,20 +41,12 @@ export function declareResource<Inputs, Outputs>(
   // The SDK makes an `Output` of every key, which adds up in a large stack.
   const given = Object.entries(inputs).filter(([, value]) => value !== undefined);
   const properties = Object.fromEntries([...given, ...outputs.map((key) => [key, undefined])]) as pulumi.Inputs;
-  const declare = (): PluginResource =>
-    new PluginResource(type, name, properties, { deleteBeforeReplace: true, ...options });
-  return withShortTraces(declare) as PluginResource & OutputsOf<Outputs>;
-}
-
-/** The SDK keeps three stack traces for each key, to report leaked promises. An error still names its own line. */
-function withShortTraces<Result>(work: () => Result): Result {
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 1;
-  try {
-    return work();
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
-  }
+  // The SDK keeps three stack traces for each key, to report leaked promises. An error still names its own line.
+  const resource = withTraceLimit(
+    1,
+    () => new PluginResource(type, name, properties, { deleteBeforeReplace: true, ...options }),
+  );
+  return resource as PluginResource & OutputsOf<Outputs>;
 }
 
 class PluginResource extends pulumi.CustomResource {}

@@ -22,6 +22,7 @@ import {
   UNKNOWN_ALIAS,
   UNKNOWN_TAG,
 } from "./yaml-explanations";
+import { withTraceLimit } from "./stack-traces";
 
 export { explainYamlError };
 
@@ -93,13 +94,9 @@ export function composeDocuments(text: string, options: YamlOptions, lines: Line
     yield* parser.end();
   }
   // A large file that is not YAML makes an Error of every line, and their stacks would be most of the work.
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 0;
-  try {
-    return [...new Composer({ uniqueKeys: false, ...options, logLevel: "silent" }).compose(tokens())];
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
-  }
+  return withTraceLimit(0, () => [
+    ...new Composer({ uniqueKeys: false, ...options, logLevel: "silent" }).compose(tokens()),
+  ]);
 }
 
 /** The key or the item that the path ends at, or the last one that it reaches. */

@@ -1,6 +1,7 @@
 /** Says which changes make Karpenter take its nodes for drifted, and so replace them. */
+import { fieldOf } from "../../k0s/spec";
 import type { KubernetesObject } from "../../kubernetes/objects";
-import { isRecord, sameValue } from "../../objects";
+import { sameValue } from "../../objects";
 
 interface Drift {
   readonly noun: string;
@@ -56,7 +57,7 @@ export function describeDrift(before: KubernetesObject, after: KubernetesObject)
   if (!drift || !governsNodes(after) || before.kind !== after.kind || before.metadata.name !== name) return undefined;
   const changed = (fields: Drift["all"]): string =>
     Object.entries(fields)
-      .filter(([path]) => !sameValue(fieldOf(before, path), fieldOf(after, path)))
+      .filter(([path]) => !sameValue(fieldOf(before.spec, path), fieldOf(after.spec, path)))
       .map(([, words]) => words)
       .join(", ");
   const [forAll, forSome] = [changed(drift.all), changed(drift.some)];
@@ -70,8 +71,4 @@ export function describeDrift(before: KubernetesObject, after: KubernetesObject)
 /** An image's alias stands for that of the control plane's version. Auto Mode is a Karpenter that AWS runs. */
 export function describeUpgradeDrift(manager: "Karpenter" | "Auto Mode"): string {
   return `${manager} will replace every node that it made, to change its Kubernetes version. ${PACE}`;
-}
-
-function fieldOf({ spec }: KubernetesObject, path: string): unknown {
-  return path.split(".").reduce<unknown>((value, key) => (isRecord(value) ? value[key] : undefined), spec);
 }
