@@ -5,6 +5,7 @@ import { messageOf, UserError } from "../../core/errors";
 import type { RelayConnection, RelayLoginArgs } from "../../core/resources/login";
 import type { Context } from "../plugin/context";
 import type { PluginFunction } from "../plugin/resource";
+import { outputOf } from "./channel-output";
 import { privateSocketPath } from "./helper-program";
 import { generateKeyPair } from "./keygen";
 import { runStep } from "./run-step";
@@ -51,15 +52,15 @@ function holds(attempt: AuthContext, key: ParsedKey): boolean {
 }
 
 async function relay(command: string, channel: ServerChannel, args: RelayLoginArgs, context: Context): Promise<void> {
-  const streams = { stdin: channel, stdout: channel, stderr: channel.stderr };
+  const { stdout, stderr, exit } = outputOf(channel);
+  const streams = { stdin: channel, stdout, stderr };
   channel.on("error", () => undefined);
   const step = args.refusal ? Promise.reject(new UserError(args.refusal)) : runStep(command, streams, args, context);
   const code = await step.catch((error: unknown) => {
-    channel.stderr.write(`${args.machine}: ${messageOf(error)}\n`);
+    stderr.write(`${args.machine}: ${messageOf(error)}\n`);
     return NOT_RUN;
   });
-  // Ending the channel would cut off what still waits on its error stream.
-  channel.stderr.end(() => (channel.exit(code), channel.end()));
+  exit(code);
 }
 
 /** The provider gives up if it cannot reach an agent that `SSH_AUTH_SOCK` names, even with a key. It gets this one. */

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { connect, createServer } from "node:net";
 import { Server, utils } from "ssh2";
+import { outputOf } from "../../provider/ssh/channel-output";
 import { generateKeyPair } from "../../provider/ssh/keygen";
 import { listen } from "./web";
 
@@ -34,7 +35,8 @@ export async function sshServer(
       if (attempt.method === "keyboard-interactive") attempt.prompt("Password: ", ([answer]) => judge(answer));
     });
     client.on("tcpip", (accept, _reject, { destPort }) => {
-      const [channel, socket] = [accept(), connect(destPort, "127.0.0.1").on("error", () => {})];
+      const channel = accept();
+      const socket = connect(destPort, "127.0.0.1").on("error", () => channel.end());
       seen.forwards.push(destPort);
       channel.pipe(socket).pipe(channel);
     });
@@ -46,9 +48,10 @@ export async function sshServer(
         if (command.includes("hang-up")) return client.end();
         const [channel, child] = [start(), spawn("sh", ["-c", command])];
         channel.on("close", () => child.kill()).pipe(child.stdin.on("error", () => {}));
-        child.stdout.pipe(channel, { end: false });
-        child.stderr.pipe(channel.stderr, { end: false });
-        child.on("close", (code) => (channel.exit(code ?? 1), channel.end()));
+        const { stdout, stderr, exit } = outputOf(channel);
+        child.stdout.pipe(stdout, { end: false });
+        child.stderr.pipe(stderr, { end: false });
+        child.on("close", (code) => exit(code ?? 1));
       });
     });
   });

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { SshTarget } from "../../../core/connection";
 import { createContext } from "../../../provider/plugin/context";
 import { logIn } from "../../../provider/ssh/client";
@@ -35,10 +37,11 @@ describe("the relay for run steps", () => {
     const sources = { project: "", stack: "", config: {}, signal: cancel.signal, shells, log: () => {} };
     return relayLogin({ machine: "web", login }, createContext(sources));
   }
-  async function step(target: SshTarget, command: string) {
+  async function step(target: SshTarget, command: string, readAfterMs = 0) {
     const connection = await logIn(target, { pool: shells, label: "relay", signal: cancel.signal });
     const { stdin, stdout, stderr, exit } = await connection.exec(command, false);
     stdin.end("given");
+    if (readAfterMs) await sleep(readAfterMs);
     const text = (stream: typeof stdout, chunks: Buffer[] = []) => (
       stream.on("data", (chunk) => chunks.push(chunk)),
       chunks
@@ -54,6 +57,29 @@ describe("the relay for run steps", () => {
     const [code, out, err] = await step(target, "head -c 5000000 /dev/zero; head -c 5000000 /dev/zero >&2");
     assert.deepEqual([code, out.length, err.length], [0, 5e6, 5e6]);
     assert.deepEqual([host.seen.connections, guest.seen.connections], [1, 2]);
+  });
+
+  // Each is several times what SSH lets a channel send before its reader has caught up.
+  const lines = Array.from({ length: 1e6 }, (_, index) => `${index + 1}\n`).join("");
+  for (const [order, command] of Object.entries({
+    "output and then errors": "seq 1000000; seq 1000000 >&2",
+    "errors and then output": "seq 1000000 >&2; seq 1000000",
+    "both at once": "seq 1000000 >&2 & seq 1000000; wait",
+  }))
+    it(`gives a slow reader every line once, of a step that writes ${order}`, async () => {
+      const [code, out, err] = await step(await relay(), command, 200);
+      assert.deepEqual([code, out.length, err.length], [0, lines.length, lines.length]);
+      assert.ok(out === lines && err === lines);
+    });
+
+  it("fails a step whose machine is lost while its output waits for the reader", async () => {
+    const running = step(await relay(), `touch ${home.path}/started; yes >&2 & yes`, 500);
+    while (!existsSync(`${home.path}/started`)) await sleep(20);
+    await sleep(200);
+    guest.close();
+    const [code, , err] = await running;
+    assert.equal(code, 255);
+    assert.match(err.slice(-200), /web: the connection to web was lost/);
   });
 
   it("takes no key but its own, and contacts no machine before a step", async () => {

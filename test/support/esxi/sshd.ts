@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import { Server, utils, type AuthContext, type Connection, type ServerChannel } from "ssh2";
+import { outputOf } from "../../../provider/ssh/channel-output";
 import { sentCommand } from "../sent-command";
 import type { HostState } from "./state";
 
@@ -108,17 +109,18 @@ export class Sshd {
 
   private execute(line: string, channel: ServerChannel, release: () => void) {
     const { command, announcement } = sentCommand(line);
-    const finish = (code: number, stderr = "") => {
+    const { stdout, stderr, exit } = outputOf(channel);
+    const finish = (code: number, errors = "") => {
       release();
-      if (stderr) channel.stderr.write(stderr);
-      channel.exit(code);
-      channel.resume().end();
+      if (errors) stderr.write(errors);
+      channel.resume();
+      exit(code);
     };
     this.commands.push(command);
     channel.on("error", () => {});
     const fault = this.intercept?.(command);
     if (fault === "silence") return;
-    if (fault === "fail") return (channel.write(announcement), finish(1, `${announcement}Input/output error\n`));
+    if (fault === "fail") return (stdout.write(announcement), finish(1, `${announcement}Input/output error\n`));
     if (Buffer.byteLength(line) > 8000) return finish(1, "/bin/sh: File too large\n");
 
     const child = this.host.jail.spawn(line);
@@ -128,7 +130,7 @@ export class Sshd {
     // A command that holds its session open has taken effect once it speaks.
     const speaks = (chunk: Buffer) => chunk.toString() !== announcement;
     child.stdout!.on("data", (chunk) =>
-      fault === "drop" && speaks(chunk) ? this.dropConnections() : channel.write(chunk),
+      fault === "drop" && speaks(chunk) ? this.dropConnections() : stdout.write(chunk),
     );
     child.stderr!.on("data", (chunk) => errors.push(chunk));
     const done = new Promise<void>((resolve) =>
