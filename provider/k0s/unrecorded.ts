@@ -6,15 +6,14 @@ import { takeBackBinary } from "./send-ahead";
 
 /**
  * A run that is killed during a join leaves k0s on a machine, and no node in the state to take it off. A machine that
- * we made takes it along when it goes. One that cannot be asked is its node's to report, and holds up no delete.
+ * cannot be asked is its node's to report, and holds up no delete.
  */
 export async function removeUnrecorded(
   context: Context,
   cluster: ClusterName,
   leaving: readonly K0sMember[],
 ): Promise<void> {
-  const existing = leaving.filter(({ host, running }) => host === undefined && running);
-  const members = existing.map((facts) => new Member(context, cluster, facts));
+  const members = leaving.filter(({ running }) => running).map((facts) => new Member(context, cluster, facts));
   const surveys = await Promise.all(members.map((member) => member.survey("files").catch(() => undefined)));
   context.signal.throwIfAborted();
   for (const [index, member] of members.entries()) {

@@ -74,6 +74,8 @@ export interface K0sProgram {
   readonly settings?: K0sNodeSettings;
   /** The first controller sends k0s to the others, as in a program. Commands then come in no fixed order. */
   readonly sendsAhead?: boolean;
+  /** The members count as VMs of this hypervisor. */
+  readonly host?: string;
 }
 
 /** A cluster's resources in their order, but for the kubeconfig, which changes nothing on a machine. */
@@ -84,11 +86,13 @@ export async function k0sProgram({
   config,
   settings,
   sendsAhead,
+  host,
 }: K0sProgram): Promise<Program> {
   const [digest, backupFolder] = [`sha256:${await digestOf(binary.path)}`, scratch("backups")];
   const factsOf = (role: string, { name, address }: Server) => ({
     machine: name,
     role,
+    host,
     address,
     incarnation: name,
     running: true,
