@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { debian, Host, LabNetwork, LabProject, Server, succeeded } from "../lab/support";
-import { blankImage, holdings, stepsOf, theOneError } from "../lab/support/kvm";
+import { blankImage, holdings, POOL, stepsOf, theOneError } from "../lab/support/kvm";
 import { SimulatedEsxi } from "../support/esxi";
 
 async function previewIsEmpty(project: LabProject) {
@@ -147,10 +147,16 @@ describe("a machine that was imported from KVM", () => {
     for (const name of ["passing", "changed"]) await rack.virsh("destroy", name);
     assert.deepEqual(Object.keys(project.config["keelson:machines"]), ["nas", `vm-${number}`]);
 
+    const host = () =>
+      rack.run(`for vm in nas ${number}; do virsh dumpxml --inactive $(virsh domuuid $vm); done |
+        sed '/<metadata>/,/<\\/metadata>/d'; find /srv -type f -printf '%p %s %T@\\n' | sort`);
+    const before = await host();
     edit(({ dataDisks }) => (dataDisks.root = { size: "8MiB", adopt: "/srv/pool/root.raw", retain: false }));
     assert.match(theOneError(await project.up()), /root.raw is the root disk of nas/);
     edit(({ dataDisks }) => delete dataDisks.root);
     succeeded(await project.up());
+    assert.equal(await host(), before);
+    assert.match(await rack.run(`find ${POOL} -type f -printf '%s %f\\n'`), /^0 keelson-\S+\.claim$/);
     await previewIsEmpty(project);
   });
 
