@@ -49,7 +49,7 @@ const CONSOLE_OF: Record<DeployedMachine["kind"], (machine: DeployedMachine, hos
   async kvm({ vm, connection }, hosts) {
     if (!vm || vm.adopted) return NO_RECORD;
     const path = `${(vm.placement as KvmPlacement).folder}/${machineVolumes(vm.deploymentId, vm.hostname).console}`;
-    return new Virsh(hosts.context(connection)).run(["vol-download", "--vol", path, "--file", "/dev/stdout"]);
+    return new Virsh(hosts.context(connection)).download([["vol-download", "--vol", path, "--file", "/dev/stdout"]]);
   },
   esxi: async () => "ESXi keeps no text of a console. Open it in the host client.",
   ssh: async () => NO_RECORD,

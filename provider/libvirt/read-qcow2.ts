@@ -3,13 +3,8 @@ import { basename, dirname } from "node:path/posix";
 import { messageOf, UserError } from "../../core/errors";
 import { HEADER_BYTES, parseQcow2Header, parseQcow2Snapshots } from "../../core/libvirt/qcow2-snapshots";
 import type { StoredFile } from "../../core/libvirt/storage";
-import { script, shellCommand } from "../../core/quoting";
 import type { Context } from "../plugin/context";
-import { CommandError } from "../ssh/shell";
 import { type Command, Virsh } from "./virsh";
-
-/** virsh can open its standard output only if that is a pipe. */
-const AS_HEX = `{ "$@" || echo "error: virsh exited with $?" >&2; } | od -An -v -tx1`;
 
 export type Volume = Pick<StoredFile, "path" | "pool">;
 
@@ -43,8 +38,6 @@ async function readBytes(context: Context, file: Volume, at: number, count: numb
         download,
         ["pool-destroy", "--pool", pool],
       ];
-  const line = new Virsh(context).commandLine([commands.map(shellCommand).join("; ")]);
-  const result = await context.host.run(script(AS_HEX, ...line));
-  if (result.code !== 0 || /^error:/m.test(result.stderr)) throw new CommandError("virsh", result);
-  return Buffer.from(result.stdout.replace(/\s/g, ""), "hex");
+  const hex = await new Virsh(context).download(commands, "od -An -v -tx1");
+  return Buffer.from(hex.replace(/\s/g, ""), "hex");
 }

@@ -40,6 +40,9 @@ while [ $# -gt 0 ]; do
   shift 3
 done`;
 
+/** virsh opens its output by name, which a pipe allows and a socket does not. */
+const PIPED = `filter=$1; shift; { "$@" || echo "error: virsh exited with $?" >&2; } | $filter`;
+
 const NOT_FOUND = 127;
 const LISTING_ATTEMPTS = 20;
 
@@ -67,6 +70,14 @@ export class Virsh {
   /** What to run on the host for a command that needs a terminal. */
   commandLine(command: Command): string[] {
     return script(`${PREAMBLE}\nexec $wrapper virsh -q -c "$uri" "$@"`, this.uri, ...command);
+  }
+
+  /** What these commands write to the file `/dev/stdout`, after it has passed through a program on the host. */
+  async download(commands: readonly Command[], filter = "cat"): Promise<string> {
+    const line = this.commandLine([commands.map(shellCommand).join("; ")]);
+    const result = await this.context.host.run(script(PIPED, filter, ...line));
+    if (result.code !== 0 || /^error:/m.test(result.stderr)) throw explain(result, this.uri);
+    return result.stdout;
   }
 
   private get uri(): string {

@@ -14,7 +14,7 @@ import {
   Server,
   succeeded,
 } from "../lab/support";
-import { blankStack } from "../lab/support/kvm";
+import { blankStack, POOL } from "../lab/support/kvm";
 
 /** A boot sector that answers each byte on its serial port in the other case, and obeys the power button. */
 const SWAPS_CASE = "fbba0206b80001eff4bafd03eca8017407baf803ec3420eeba0006edf6c40174e7ba0406b80020eff4ebfd";
@@ -114,6 +114,12 @@ describe("keelson console", () => {
       await second.talk();
       await second.type(CTRL_RIGHT_BRACKET);
       assert.equal((await second.session.done).code, 0);
+    });
+
+    it(`shows the console's log ${title}`, async () => {
+      await rack.run(`echo 'no boot device' | tee ${POOL}/*-idle.console.log`);
+      const { stdout } = await seat.start((keelson) => [keelson[0]!, "logs", "idle"]).done;
+      assert.match(stdout, /console <==\nno boot device\n/);
     });
 
     it(`leads a port of the loopback to the screen ${title}, for several viewers, until Ctrl-C`, async () => {
