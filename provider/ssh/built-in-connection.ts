@@ -2,6 +2,7 @@ import type { Duplex } from "node:stream";
 import type { Client, ClientChannel } from "ssh2";
 import { hostAndPort } from "../../core/addresses";
 import { messageOf } from "../../core/errors";
+import { holdBackWhileFull } from "./channel-window";
 import { awaitChannel, type Connection, connectionLost, type LoginPlan, SessionRefused } from "./connection";
 import type { Session } from "./session";
 import { ConnectionError } from "./shell";
@@ -64,6 +65,7 @@ export class BuiltInConnection implements Connection {
   }
 
   private sessionOf(channel: ClientChannel): Session {
+    holdBackWhileFull(channel);
     const exit = new Promise<number>((resolve, reject) => {
       let code: number | undefined;
       channel.on("exit", (status: number | null) => (code = status ?? KILLED));

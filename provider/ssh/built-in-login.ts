@@ -48,6 +48,8 @@ export async function logInBuiltIn(plan: LoginPlan): Promise<Connection> {
   });
   try {
     await awaitLogin(plan, ready);
+    // A tunnel stays half open when its far end closes, and ssh2 would then neither fail a command nor send keep-alives.
+    sock.once("end", () => sock.destroy());
     return connection;
   } catch (error) {
     sock.destroy();

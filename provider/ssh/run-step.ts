@@ -51,8 +51,9 @@ export async function runStep(
     streams.stdin.pipe(stdin.on("error", () => undefined));
     stdout.pipe(streams.stdout, { end: false });
     stderr.pipe(streams.stderr, { end: false });
-    const [code] = await Promise.all([exit, ...[stdout, stderr].map((each) => finished(each, { writable: false }))]);
-    return code;
+    // What arrived before a connection was lost may say why.
+    await Promise.allSettled([exit, ...[stdout, stderr].map((each) => finished(each, { writable: false }))]);
+    return await exit;
   } finally {
     signal.removeEventListener("abort", close);
     close();

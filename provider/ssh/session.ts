@@ -32,6 +32,8 @@ export abstract class BaseShell implements Shell {
   abstract disconnect(): void;
 
   run(argv: readonly string[], options: RunOptions = {}): Promise<RunResult> {
+    // A file can fail to open while its command waits to start. `collect` then finds the error.
+    for (const stream of streamsIn(options)) stream.on("error", () => undefined);
     return this.sessions(async () => {
       this.signal.throwIfAborted();
       const result = this.collect(await this.start(argv), options);
@@ -70,6 +72,7 @@ export abstract class BaseShell implements Shell {
       stdin.on("data", () => silence.refresh());
     } else session.stdin.end(stdin);
 
+    for (const { errored } of streamsIn(options)) if (errored) fail(errored);
     if (this.signal.aborted) cancel();
     this.signal.addEventListener("abort", cancel);
     try {
@@ -84,4 +87,8 @@ export abstract class BaseShell implements Shell {
       if (stdin instanceof Readable) stdin.destroy();
     }
   }
+}
+
+function streamsIn({ stdin, stdout }: RunOptions): (Readable | Writable)[] {
+  return [stdin instanceof Readable ? stdin : [], stdout ?? []].flat();
 }

@@ -54,8 +54,12 @@ function holds(attempt: AuthContext, key: ParsedKey): boolean {
 async function relay(command: string, channel: ServerChannel, args: RelayLoginArgs, context: Context): Promise<void> {
   const { stdout, stderr, exit } = outputOf(channel);
   const streams = { stdin: channel, stdout, stderr };
-  channel.on("error", () => undefined);
-  const step = args.refusal ? Promise.reject(new UserError(args.refusal)) : runStep(command, streams, args, context);
+  const abandoned = new AbortController();
+  channel.on("error", () => undefined).on("close", () => abandoned.abort());
+  const signal = AbortSignal.any([context.signal, abandoned.signal]);
+  const step = args.refusal
+    ? Promise.reject(new UserError(args.refusal))
+    : runStep(command, streams, args, { ...context, signal });
   const code = await step.catch((error: unknown) => {
     stderr.write(`${args.machine}: ${messageOf(error)}\n`);
     return NOT_RUN;

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Client, ClientChannel } from "ssh2";
+import { holdBackWhileFull } from "./channel-window";
 
 /** What OpenSSH exits with when the command's own code is unknown. */
 const LOST = 255;
@@ -27,6 +28,7 @@ async function relay(channel: ClientChannel, terminal: boolean): Promise<number>
   if (terminal) stdout.on("resize", resize);
   // A reader such as `head` may leave early.
   stdout.on("error", () => channel.resume().close());
+  holdBackWhileFull(channel);
   channel.stderr.pipe(stderr);
   stdin.pipe(channel).pipe(stdout);
   try {

@@ -119,6 +119,13 @@ describe("logins to a real sshd", () => {
         await assert.rejects(rack({ ...guest, port: 9 }, rack()).run(["true"]), { reason: "unreachable" });
       });
 
+      it("takes a guest's sshd that dies behind its host for a lost connection, and connects again", async () => {
+        const guest = rack({ host: "guest", port: 22, hostKey: lab.server.hostKey }, rack());
+        const killOwnSshd = `leader=$(cut -d' ' -f6 /proc/$$/stat); kill -KILL $(cut -d' ' -f4 /proc/$leader/stat)`;
+        await assert.rejects(guest.run(script(killOwnSshd), { timeoutSeconds: 30 }), /the connection to rack was lost/);
+        assert.equal(await guest.output(["id", "-un"]), "ops\n");
+      });
+
       it("accepts only a pinned host key, whatever the configuration says", async () => {
         const other = await keygen(path("other"));
         const printed = await local.run(["ssh-keygen", "-lf", "-"], { input: lab.server.hostKey });

@@ -15,7 +15,14 @@ export async function sshServer(
   mostSessions = 10,
 ) {
   const hostKey = generateKeyPair("host");
-  const seen = { connections: 0, failedPasswords: 0, mostSessions: 0, users: [] as string[], forwards: [] as number[] };
+  const seen = {
+    connections: 0,
+    hangUps: 0,
+    failedPasswords: 0,
+    mostSessions: 0,
+    users: [] as string[],
+    forwards: [] as number[],
+  };
   const methods: any = ["publickey", ...(accepts.method ? [accepts.method] : [])];
   const server = new Server({ hostKeys: [hostKey.privateKey] }, (client) => {
     let sessions = 0;
@@ -36,9 +43,11 @@ export async function sshServer(
     });
     client.on("tcpip", (accept, _reject, { destPort }) => {
       const channel = accept();
-      const socket = connect(destPort, "127.0.0.1").on("error", () => channel.end());
+      const socket = connect(destPort, "127.0.0.1").on("error", () => {});
       seen.forwards.push(destPort);
-      channel.pipe(socket).pipe(channel);
+      // When the far end goes, OpenSSH says only that no more will come, and leaves the channel for the client to close.
+      for (const event of ["end", "error"]) socket.on(event, () => channel.write("", () => channel.eof()));
+      channel.pipe(socket).pipe(channel, { end: false });
     });
     client.on("session", (accept, reject) => {
       if (sessions === mostSessions) return reject();
@@ -51,7 +60,10 @@ export async function sshServer(
         const { stdout, stderr, exit } = outputOf(channel);
         child.stdout.pipe(stdout, { end: false });
         child.stderr.pipe(stderr, { end: false });
-        child.on("close", (code) => exit(code ?? 1));
+        // A command that ends by SIGHUP takes the connection along, once its errors are sent.
+        child.on("close", (code, signal) =>
+          signal === "SIGHUP" ? stderr.end(() => (seen.hangUps++, client.end())) : exit(code ?? 1),
+        );
       });
     });
   });

@@ -1,8 +1,20 @@
 import assert from "node:assert/strict";
 import { createHmac, randomBytes } from "node:crypto";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import {
+  createReadStream,
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { PassThrough } from "node:stream";
+import { finished } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprint, keyBlob } from "../../../core/ssh-keys";
 import { generateKeyPair } from "../../../provider/ssh/keygen";
 import { Shells } from "../../../provider/ssh/pool";
@@ -135,6 +147,36 @@ describe("the SSH layer", () => {
     const { shell } = await start();
     await assert.rejects(shell().run(["hang-up"]), { reason: "unreachable" });
     assert.equal(await shell().output(["echo", "in"]), "in\n");
+  });
+
+  it("takes a tunnel that its far end has closed for a lost connection", async () => {
+    const [bastion, rack] = [await start(), await start()];
+    const target = { host: "127.0.0.1", port: rack.port, user: "ops", hostKey: rack.hostKey };
+    const stdout = new PassThrough().once("data", () => rack.close());
+    const running = shells.get(target, "web", bastion.shell()).run(["sh", "-c", "echo up; exec sleep 30"], { stdout });
+    await assert.rejects(running, /the connection to web was lost/);
+  });
+
+  it("fails a command whose file on this computer cannot be opened, and goes on working", async () => {
+    const [{ shell }, missing] = [await start(), join(process.env.HOME!, "no folder", "file")];
+    await assert.rejects(shell().run(["cat"], { stdin: createReadStream(missing) }), { code: "ENOENT" });
+    await assert.rejects(shell().run(["echo", "out"], { stdout: createWriteStream(missing) }), { code: "ENOENT" });
+    assert.equal(await shell().output(["echo", "in"]), "in\n");
+  });
+
+  it("holds back a command whose output is not read, however much it says beside that", async () => {
+    const [{ shell }, stdout] = [await start(), new PassThrough()];
+    const progress = join(process.env.HOME!, "progress");
+    const verbose = 'for i in $(seq 200); do head -c 200000 /dev/zero; echo $i >&2; echo $i >>"$0"; done';
+    const running = shell().run(["sh", "-c", verbose, progress], { stdout });
+    const filesSent = () => (existsSync(progress) ? readFileSync(progress, "utf8").split("\n").length - 1 : 0);
+    for (let before = 0; before === 0 || before < filesSent(); await sleep(300)) before = filesSent();
+    assert.ok(filesSent() < 100, `${filesSent()} of 200 were sent`);
+    let bytes = 0;
+    stdout.on("data", (chunk) => (bytes += chunk.length));
+    assert.equal((await running).stderr.split("\n").length, 201);
+    await finished(stdout.end());
+    assert.equal(bytes, 200 * 200_000);
   });
 
   it("ends a silent command at its deadline, and any command at a cancel", async () => {

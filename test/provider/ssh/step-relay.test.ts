@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SshTarget } from "../../../core/connection";
 import { createContext } from "../../../provider/plugin/context";
@@ -37,11 +37,14 @@ describe("the relay for run steps", () => {
     const sources = { project: "", stack: "", config: {}, signal: cancel.signal, shells, log: () => {} };
     return relayLogin({ machine: "web", login }, createContext(sources));
   }
-  async function step(target: SshTarget, command: string, readAfterMs = 0) {
+  async function started() {
+    while (!existsSync(`${home.path}/started`)) await sleep(20);
+  }
+  async function step(target: SshTarget, command: string, beforeReading?: () => Promise<unknown>) {
     const connection = await logIn(target, { pool: shells, label: "relay", signal: cancel.signal });
     const { stdin, stdout, stderr, exit } = await connection.exec(command, false);
     stdin.end("given");
-    if (readAfterMs) await sleep(readAfterMs);
+    await beforeReading?.();
     const text = (stream: typeof stdout, chunks: Buffer[] = []) => (
       stream.on("data", (chunk) => chunks.push(chunk)),
       chunks
@@ -67,19 +70,47 @@ describe("the relay for run steps", () => {
     "both at once": "seq 1000000 >&2 & seq 1000000; wait",
   }))
     it(`gives a slow reader every line once, of a step that writes ${order}`, async () => {
-      const [code, out, err] = await step(await relay(), command, 200);
+      const [code, out, err] = await step(await relay(), command, () => sleep(200));
       assert.deepEqual([code, out.length, err.length], [0, lines.length, lines.length]);
       assert.ok(out === lines && err === lines);
     });
 
   it("fails a step whose machine is lost while its output waits for the reader", async () => {
-    const running = step(await relay(), `touch ${home.path}/started; yes >&2 & yes`, 500);
-    while (!existsSync(`${home.path}/started`)) await sleep(20);
+    const running = step(await relay(), `touch ${home.path}/started; yes >&2 & yes`, () => sleep(500));
+    await started();
     await sleep(200);
     guest.close();
     const [code, , err] = await running;
     assert.equal(code, 255);
     assert.match(err.slice(-200), /web: the connection to web was lost/);
+  });
+
+  it("fails a step whose machine closes the connection without a word, as at a reboot", async () => {
+    const running = step(await relay(), `touch ${home.path}/started; exec sleep 30`);
+    await started();
+    guest.close();
+    assert.deepEqual(await running, [255, "", "web: the connection to web was lost during a command\n"]);
+  });
+
+  it("gives all the errors that came before a machine was lost, and then the cause", async () => {
+    const running = step(await relay(), "seq 700000 >&2; kill -HUP $$", async () => {
+      do await sleep(200);
+      while (guest.seen.hangUps === 0);
+    });
+    assert.match((await running)[2].slice(-100), /\n700000\nweb: the connection to web was lost/);
+  });
+
+  it("ends a step on the machine when its caller has gone", async () => {
+    const connection = await logIn(await relay(), { pool: shells, label: "relay", signal: cancel.signal });
+    const { exit } = await connection.exec(`echo $$ >${home.path}/pid; touch ${home.path}/started; exec yes`, false);
+    exit.catch(() => {});
+    await started();
+    connection.close();
+    const pid = Number(readFileSync(`${home.path}/pid`, "utf8"));
+    const watch = async () => {
+      while (process.kill(pid, 0)) await sleep(20);
+    };
+    await assert.rejects(watch, { code: "ESRCH" });
   });
 
   it("takes no key but its own, and contacts no machine before a step", async () => {
