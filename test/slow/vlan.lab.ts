@@ -55,7 +55,7 @@ describe("a tagged VLAN, on Debian 13 with libvirt 11", () => {
 
     const wire = /Bridge: +(\S+)/.exec(await lab.rack.virsh("net-info", "lab0-wire"))![1]!;
     for (const vlan of [30, 31, undefined]) {
-      const capture = lab.rack.host.start(["tcpdump", "-l", "-e", "-n", "-i", wire, "ether", "src", MAC]);
+      const capture = lab.rack.host.start(["tcpdump", "-Z", "root", "-len", "-i", wire, "ether", "src", MAC]);
       await capture.waitFor(/listening on/);
       project.edit((config) => {
         config["keelson:networks"].lan.vlan = vlan;
