@@ -103,14 +103,14 @@ export class EksCluster extends pulumi.ComponentResource {
 
   private renderKubeconfig(): pulumi.Output<string> {
     const { survey, login = {} } = this.args;
-    const { endpoint, certificateAuthority } = this.controlPlane;
+    const { nameInAws, endpoint, certificateAuthority } = this.controlPlane;
     const known = pulumi.all([endpoint, certificateAuthority, resolved<AwsLogin>(login)]);
     return known.apply(([server, certificateAuthority, login]) => {
       // With no kubeconfig the preview calls no API server, so it can show the change that lets the deployer back in.
       if (survey.lockedOut && pulumi.runtime.isDryRun()) return pulumi.unknown as string;
       return eksKubeconfig(
         {
-          clusterName: survey.adoption?.cluster.name ?? this.name,
+          clusterName: nameInAws,
           region: survey.account.region,
           server,
           certificateAuthority,

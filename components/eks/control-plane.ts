@@ -28,6 +28,8 @@ export class EksControlPlane extends pulumi.ComponentResource {
   readonly securityGroups: EksSecurityGroups;
   /** The cluster's name. Whatever uses it waits for the cluster. */
   readonly clusterName: pulumi.Output<string>;
+  /** The same, known at once. An adopted cluster's may differ from `name`. */
+  readonly nameInAws: string;
   readonly version: pulumi.Output<string>;
   readonly endpoint: pulumi.Output<string>;
   readonly certificateAuthority: pulumi.Output<string>;
@@ -47,6 +49,7 @@ export class EksControlPlane extends pulumi.ComponentResource {
     const { survey, vpc, endpoint, permissionsBoundary, tags = {} } = args;
     const child = { parent: this };
     const [{ vpcId }, { adoption }] = [vpc, survey];
+    this.nameInAws = adoption?.cluster.name ?? name;
     const { autoMode, nodeRules, ipFamily } = args;
     const rules = { privateCidrs: endpoint.privateCidrs, nodeRules, ipFamily, existing: adoption?.securityGroups };
     this.securityGroups = new EksSecurityGroups(name, { vpcId, ...rules, tags }, child);

@@ -43,7 +43,7 @@ export class EksFargate extends pulumi.ComponentResource {
     const role = declareRole(
       `${name}-fargate`,
       {
-        trust: fargateTrust(account, controlPlane.name),
+        trust: fargateTrust(account, controlPlane.nameInAws),
         policyArns: [awsPolicyArn(account, "AmazonEKSFargatePodExecutionRolePolicy")],
         policies: { logs: policyDocument(logWriterPermissions(account, logGroup)) },
         permissionsBoundary,

@@ -73,7 +73,7 @@ function disksOf(
 function userDataOf(args: EksNodeGroupArgs, { family, image }: ImageInputs): pulumi.Input<string | undefined> {
   const { controlPlane, kubelet, userData, instanceTypes } = args;
   const { prefixDelegation, ipFamily } = controlPlane.args;
-  const { name, endpoint, certificateAuthority, serviceCidr } = controlPlane;
+  const { nameInAws: name, endpoint, certificateAuthority, serviceCidr } = controlPlane;
   const joinsByItself = image === undefined || family === "other";
   const settings: InputsOf<BootSettings> = {
     family,

@@ -76,7 +76,7 @@ export class EksSso extends pulumi.ComponentResource {
       { parent: this },
     );
     const inSet = { region, instanceArn, permissionSetArn: set.arn };
-    const inlinePolicy = policyDocument(clusterUserPermissions(account, controlPlane.name));
+    const inlinePolicy = policyDocument(clusterUserPermissions(account, controlPlane.nameInAws));
     const policy = new sso.PermissionSetInlinePolicy(name, { ...inSet, inlinePolicy }, { parent: this });
     const target = { targetType: "AWS_ACCOUNT", targetId: account.accountId };
     return settings.groups.map(

@@ -1,8 +1,17 @@
 import { logWriterPermissions } from "../../../core/eks/permissions/services";
 import { accountOf, EKS_CHARTS, needsAws, serviceAccountFor } from "../aws";
 import { defineAddon } from "../entry";
+import { HEALTH_OVER_IPV6 } from "./fluent-bit";
 
 const NAME = "aws-for-fluent-bit";
+/** The chart's port and its judgement of health, which go with the text that holds its address. */
+const IPV6_SERVICE = [
+  ...HEALTH_OVER_IPV6,
+  "HTTP_Port 2020",
+  "HC_Period 5",
+  "HC_Errors_Count 5",
+  "HC_Retry_Failure_Count 5",
+];
 
 /** Every container's log, to CloudWatch in the cluster's region. */
 export const awsForFluentBit = defineAddon({
@@ -27,6 +36,7 @@ export const awsForFluentBit = defineAddon({
       values: {
         serviceAccount: serviceAccountFor(NAME, context),
         cloudWatchLogs: { enabled: true, region: context.fact("region"), logGroupName, autoCreateGroup: false },
+        ...(context.cluster.eks?.ipv6 && { service: { extraService: IPV6_SERVICE.join("\n") } }),
         tolerations: [{ operator: "Exists" }],
         affinity: {
           nodeAffinity: {

@@ -8,6 +8,18 @@ const output = z
   .object({ name: line.describe("The output plugin, such as `loki`.") })
   .catchall(z.union([line, z.number(), z.boolean()]));
 
+/** The kubelet probes a pod's IPv6 address, and both Fluent Bit charts listen on IPv4 alone. */
+export const HEALTH_OVER_IPV6 = ["HTTP_Server On", "HTTP_Listen [::]", "Health_Check On"];
+
+/** It takes the place of the chart's whole section, so it reads the same values and parsers. */
+const IPV6_SERVICE = [
+  ...HEALTH_OVER_IPV6,
+  "HTTP_Port {{ .Values.metricsPort }}",
+  "Log_Level {{ .Values.logLevel }}",
+  "Flush {{ .Values.flush }}",
+  ...["parsers.conf", "conf/custom_parsers.conf"].map((file) => `Parsers_File /fluent-bit/etc/${file}`),
+];
+
 /** Collects every container's log. */
 export const fluentBit = defineAddon({
   chart: { repository: "https://fluent.github.io/helm-charts", name: "fluent-bit", version: "0.58.1" },
@@ -29,10 +41,13 @@ export const fluentBit = defineAddon({
     return { key: "outputs", problem: `${JSON.stringify(odd)} is not a setting's name`, fix: "Write one word." };
   },
 
-  plan: ({ outputs }) => ({
+  plan: ({ outputs }, { cluster }) => ({
     privileged: true,
     values: {
-      config: { outputs: outputs.map(section).join("\n") },
+      config: {
+        outputs: outputs.map(section).join("\n"),
+        ...(cluster.eks?.ipv6 && { service: `${["[SERVICE]", ...IPV6_SERVICE].join("\n    ")}\n` }),
+      },
       // Otherwise whatever it prints is read and printed again, without end.
       podAnnotations: { "fluentbit.io/exclude": "true" },
     },

@@ -4,6 +4,9 @@ import { needsNodes } from "../nodes";
 
 const RUNTIME = "nvidia";
 
+/** Nodes with a card are often tainted to keep other pods away, and the chart tolerates only NVIDIA's own key. */
+const ANY_TAINT = { tolerations: [{ operator: "Exists" }] };
+
 const RUNTIME_CLASS = {
   apiVersion: "node.k8s.io/v1",
   kind: "RuntimeClass",
@@ -31,7 +34,8 @@ export const nvidiaDevicePlugin = defineAddon({
     // Other clusters have a RuntimeClass of their own, or NVIDIA's runtime as their default.
     ...(cluster.kind === "k0s" && { nodeNeeds: ["nvidia-runtime"], prerequisites: [RUNTIME_CLASS] }),
     values: {
-      nfd: { enabled: discovery },
+      nfd: { enabled: discovery, worker: ANY_TAINT },
+      ...ANY_TAINT,
       ...(cluster.kind === "k0s" && { runtimeClassName: RUNTIME }),
       ...(timeSlices && { config: { map: { default: sharingConfig(timeSlices) } } }),
     },

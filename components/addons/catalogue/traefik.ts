@@ -7,6 +7,8 @@ import type { ClusterTraits } from "../../../core/kubernetes/traits";
 import { defineAddon } from "../entry";
 
 const BALANCERS = ["metallb", "aws-load-balancer-controller"];
+/** Only such a load balancer of AWS's can have IPv6 pods as its targets. */
+const DUAL_STACK_BALANCER = { "service.beta.kubernetes.io/aws-load-balancer-ip-address-type": "dualstack" };
 
 const ipv4Address = z.string().refine((address) => isAddress(address) && !isIpv6(address), {
   message: "not a plain IPv4 address",
@@ -51,6 +53,7 @@ export const traefik = defineAddon({
       ingressClass: { name: "traefik" },
       service: {
         spec: { type: serviceType ?? (hasBalancer(cluster) ? "LoadBalancer" : "NodePort") },
+        ...(cluster.eks?.ipv6 && { annotations: DUAL_STACK_BALANCER }),
         ...(address && { annotations: { [FIXED_ADDRESS]: address } }),
       },
       ...(redirectToHttps && {

@@ -1,3 +1,4 @@
+import { prefixOf } from "../../addresses";
 import { nodeRule } from "../nodes/fields";
 import { ruleName } from "../nodes/ingress";
 import type { NodeRule } from "../nodes/options";
@@ -7,6 +8,8 @@ import { devicePluginsWorkload } from "../workloads/device-plugins";
 import { checkPrefixSupport } from "./node-options";
 import type { EksReport } from "./report";
 
+const SMALLEST_VPC_FOR_PUBLIC_PREFIXES = 20;
+
 /** Where a cluster's nodes are, and who may reach them. */
 export function checkNodeNetwork(spec: EksSpec, region: string | undefined, report: EksReport): void {
   checkNodeRules(spec.nodeRules ?? [], report);
@@ -15,6 +18,8 @@ export function checkNodeNetwork(spec: EksSpec, region: string | undefined, repo
     if (group.public) checkPublic(spec.vpc, report.under("nodeGroups", name));
     checkPrefixSupport(group, spec, report.under("nodeGroups", name));
   }
+  if (spec.prefixDelegation && spec.ipFamily !== "ipv6" && Object.values(spec.nodeGroups).some((group) => group.public))
+    checkPublicPrefixes(spec.vpc, report);
   if (spec.ipFamily === "ipv6" && spec.prefixDelegation === false)
     report.mistake(["prefixDelegation"], "an IPv6 cluster always uses prefixes", "Remove it.");
   if (spec.ipFamily === "ipv6" && region?.startsWith("cn-"))
@@ -65,4 +70,11 @@ function checkPublic(vpc: VpcSpec & { readonly publicSubnets?: readonly string[]
     report.mistake(["public"], "needs the internet gateway that this VPC lacks", "Remove it, or `internet: false`.");
   else if (vpc.id !== undefined && !vpc.publicSubnets?.length)
     report.mistake(["public"], "needs public subnets", "List some in `vpc.publicSubnets`.");
+}
+
+/** AWS reserves addresses in a subnet's first and last /28, and a node or a NAT gateway can spoil two more. */
+function checkPublicPrefixes({ cidr }: VpcSpec, report: EksReport): void {
+  if (cidr === undefined || prefixOf(cidr) <= SMALLEST_VPC_FOR_PUBLIC_PREFIXES) return;
+  const problem = "its public subnets are too small for the blocks that `prefixDelegation` gives a public group's pods";
+  report.mistake(["vpc", "cidr"], problem, `Use a /${SMALLEST_VPC_FOR_PUBLIC_PREFIXES} or larger.`);
 }

@@ -8,6 +8,8 @@ import type { NodeGroupSpec } from "../types";
 import type { EksReport } from "./report";
 
 const AMAZON_LINUX_RELEASE = /^\d+\.\d+\.\d+-20\d{6}$/;
+/** What nodeadm sets from Kubernetes 1.34, unless it is given another. */
+const AMAZON_LINUX_CRITICAL_SECONDS = 30;
 
 /** The values that the schema judges in a stack file. */
 export function checkOptionValues({ os, kubelet = {} }: NodeGroupSpec, report: EksReport): void {
@@ -25,6 +27,7 @@ export function checkNodeOptions(group: NodeGroupSpec, report: EksReport): void 
   const { instanceTypes = [], zones = [], policyArns = [], kubelet = {}, userData } = group;
   checkImage(group, report);
   checkKubelet(kubelet, report.under("kubelet"));
+  checkShutdown(group, report.under("kubelet"));
   for (const [key, list] of Object.entries({ zones, policyArns })) {
     list.forEach((item, index) => {
       if (list.indexOf(item) < index) report.tolerated([key, index], "listed twice", "List each once.");
@@ -69,8 +72,25 @@ function checkKubelet(kubelet: KubeletSettings, report: EksReport): void {
     if (!Object.hasOwn(kubelet.evictionSoftGracePeriod ?? {}, signal))
       report.mistake(["evictionSoft", signal], "has no grace period", "Give it one in evictionSoftGracePeriod.");
   }
-  if ("shutdownGracePeriodCriticalPods" in kubelet && !("shutdownGracePeriod" in kubelet))
-    report.mistake(["shutdownGracePeriodCriticalPods"], "is a part of shutdownGracePeriod", "Set that too.");
+}
+
+/** Nor does a kubelet start whose time for critical pods is longer than its time for all. */
+function checkShutdown({ os, kubelet = {} }: NodeGroupSpec, report: EksReport): void {
+  const [whole, part] = ["shutdownGracePeriod", "shutdownGracePeriodCriticalPods"] as const;
+  const [total, critical] = [secondsIn(kubelet[whole]), secondsIn(kubelet[part])];
+  if (part in kubelet && !(whole in kubelet)) report.mistake([part], `is a part of ${whole}`, "Set that too.");
+  else if (critical > total) report.mistake([part], `longer than ${whole}, of which it is a part`, "Shorten it.");
+  else if (!(part in kubelet) && imageOf(os).family === "al2023" && total < AMAZON_LINUX_CRITICAL_SECONDS) {
+    const problem = `shorter than the ${AMAZON_LINUX_CRITICAL_SECONDS}s that Amazon Linux keeps for critical pods`;
+    report.mistake([whole], problem, `Set ${part} too.`);
+  }
+}
+
+/** NaN for a period that is not known yet. */
+function secondsIn(period = ""): number {
+  const parts = [...period.matchAll(/(\d+)([hms])/g)];
+  if (parts.length === 0 || parts.map(([text]) => text).join("") !== period) return NaN;
+  return parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * 60 ** "smh".indexOf(unit), 0);
 }
 
 export function checkPrefixSupport(

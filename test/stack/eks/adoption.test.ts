@@ -146,6 +146,17 @@ describe("adopting an EKS cluster", () => {
     assert.equal(run.one(TYPES.nodeGroup).request.getImportid(), "Other_Shop:web");
   });
 
+  it("gives that name to nodes on an image of one's own, and to those who log in by SSO", async () => {
+    const run = await adopt((cluster) => {
+      cluster.adopt = "Other_Shop";
+      cluster.nodeGroups.own = { instanceTypes: ["m7i.large"], min: 1, max: 2, os: "ami-0123abcd" };
+      cluster.sso = { permissionSets: { read: { groups: ["Support"], access: "view" } } };
+    });
+    assert.match(Buffer.from(run.one(TYPES.template).inputs.userData, "base64").toString(), /"name":"Other_Shop"/);
+    const { inlinePolicy } = run.one("aws:ssoadmin/permissionSetInlinePolicy:PermissionSetInlinePolicy").inputs;
+    assert.match(inlinePolicy, /:cluster\/Other_Shop"/);
+  });
+
   it("lists every difference, and has none once each fix is written", async () => {
     const groups = {
       web: { capacityType: "SPOT", taints: [{ key: "spot", value: "", effect: "PREFER_NO_SCHEDULE" }] },

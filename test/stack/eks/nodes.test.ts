@@ -268,6 +268,29 @@ describe("add-ons on EKS", () => {
     assert.equal(valuesOf(mixed("cert-manager"), "cert-manager").webhook.securePort, 10260);
   });
 
+  it("listen on IPv6, and ask for a load balancer that has it, where pods have no other address", () => {
+    const addons = { "aws-for-fluent-bit": {}, "fluent-bit": {}, traefik: {}, "aws-load-balancer-controller": {} };
+    const settings = (ipFamily: string) => {
+      const of = (addon: string) => valuesOf(stack({}, { addons, ipFamily }), addon);
+      return [
+        of("aws-for-fluent-bit").service?.extraService,
+        of("fluent-bit").config.service,
+        of("traefik").service.annotations,
+      ];
+    };
+    const [aws, own, annotations] = settings("ipv6");
+    assert.match(aws, /^HTTP_Listen \[::\]$/m);
+    assert.match(own, /^\[SERVICE\]\n(    .*\n)*    HTTP_Listen \[::\]\n/);
+    assert.deepEqual(annotations, { "service.beta.kubernetes.io/aws-load-balancer-ip-address-type": "dualstack" });
+    assert.deepEqual(settings("ipv4"), [undefined, undefined, undefined]);
+  });
+
+  it("run NVIDIA's plugin and its discovery on a group with any taint", () => {
+    const gpu = { instanceTypes: ["g6.xlarge"], taints: [{ key: "dedicated", value: "gpu" }] };
+    const values = valuesOf(stack({ gpu }, { addons: { "nvidia-device-plugin": {} } }), "nvidia-device-plugin");
+    assert.deepEqual([values.tolerations, values.nfd.worker.tolerations], Array(2).fill([{ operator: "Exists" }]));
+  });
+
   it("take Agones's images from the mirror in a closed VPC, and run no hook from Docker Hub", () => {
     const closed = valuesOf(
       example("eks-private", (cluster) => (cluster.addons.agones = {})),
@@ -296,6 +319,8 @@ describe("check refuses", () => {
     [{ kubelet: { maxPod: 9 } }, /kubelet\.maxPod: unknown key\. Did you mean maxPods/],
     [{ kubelet: { imageGCHighThresholdPercent: 70 } }, /80 is not below the high threshold, 70/],
     [{ kubelet: { evictionSoft: { "memory.available": "1Gi" } } }, /has no grace period/],
+    [{ kubelet: { shutdownGracePeriod: "20s" } }, /shutdownGracePeriod: shorter than the 30s/],
+    [{ kubelet: { shutdownGracePeriod: "1m5s", shutdownGracePeriodCriticalPods: "70s" } }, /Pods: longer than/],
     [{ zones: ["us-east-1a"] }, /zones\[0\]: not in eu-west-1/],
     [{ policyArns: [S3, S3] }, /policyArns\[1\]: listed twice/],
     [{ maxUnavailable: "0%" }, /maxUnavailable: not a pace/],
@@ -315,6 +340,7 @@ describe("check refuses", () => {
     [{ nodeRules: [{ ...rule, protocol: "all" }] }, {}, /ports: has no meaning for all/],
     [{ nodeRules: [rule, { ...rule, ports: "80-80", protocol: "tcp" }] }, {}, /nodeRules\[1\]: listed twice/],
     [{ prefixDelegation: true }, { instanceTypes: ["t2.large"] }, /too old for prefix delegation/],
+    [{ prefixDelegation: true, vpc: { cidr: "10.20.0.0/22" } }, { public: true }, /cidr: its public subnets are too/],
     [{ ipFamily: "ipv6", serviceCidr: "172.20.0.0/16" }, {}, /serviceCidr: EKS chooses/],
     [{ ipFamily: "ipv6", prefixDelegation: false }, {}, /always uses prefixes/],
     [{ endpoint: { publicCidrs: ["2001:db8::/32"] } }, {}, /publicCidrs\[0\]: not IPv4/],
