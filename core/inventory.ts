@@ -27,7 +27,7 @@ export function inventoryRefusals(before: InventoryInputs, after: InventoryInput
       refusals.push(
         ...changedSettings(old.fixed, now.fixed).map((change) => `${change}. Put it back, or make a new cluster.`),
       );
-    if (now && after.restoring !== name) refusals.push(...controllerRefusals(old, now, step));
+    if (now) refusals.push(...(after.restoring === name ? restoreRefusals : controllerRefusals)(old, now, step));
     return refusals.map((refusal) => `cluster ${name ?? oldName}: ${refusal}`);
   });
   const onHosts = maintenanceRefusals(before, after, step.nameNow);
@@ -113,6 +113,17 @@ function fateOf(name: string, now: InventoryCluster, { before, after, nameNow }:
   if (next.generation > old.generation) return "rebuilt";
   if (old.address && next.address && old.address !== next.address) return "readdressed";
   return next.running ? "stays" : "off";
+}
+
+/** A restore looks for controllers with data only after the rebuilds, and then refuses. etcd must survive that. */
+function restoreRefusals(old: InventoryCluster, now: InventoryCluster, step: Step): string[] {
+  const vms = old.controllers.filter((name) => own(step.before.machines, name)?.host !== undefined);
+  const those = (fate: Fate): string => vms.filter((name) => fateOf(name, now, step) === fate).join(", ");
+  const [rebuilt, staying] = [those("rebuilt"), those("stays")];
+  if (!rebuilt || !staying || controllerRefusals(old, now, step).length === 0) return [];
+  return [
+    `${rebuilt} would be erased, and a restore needs every controller blank. Raise the generation of ${staying} too.`,
+  ];
 }
 
 function controllerRefusals(old: InventoryCluster, now: InventoryCluster, step: Step): string[] {

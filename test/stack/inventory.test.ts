@@ -126,5 +126,13 @@ describe("the inventory", () => {
     it(`refuses ${what}`, () => assert.match(refusals(controllers, change), message));
   }
 
+  it("refuses a restore that would cost the quorum, and then find a controller that still has its data", () => {
+    assert.match(
+      refusals(3, rebuild(1, 3), "home"),
+      /control-1, control-3 would be erased.*generation of control-2 too/,
+    );
+    assert.equal(refusals(3, rebuild(1), "home"), "");
+  });
+
   it("lets a restore rebuild every controller", () => assert.equal(refusals(3, rebuild(1, 2, 3), "home"), ""));
 });
