@@ -1,6 +1,7 @@
 // lab: about 150 s
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { ROLL_RECORD } from "../../core/k0s/roll";
 import { checkout, LabProject, succeeded } from "../lab/support";
 import { type K0sLab, refused } from "../lab/support/k0s-lab";
 import { cordonedIn, MIXED_MEMBERS, mixedCluster } from "../lab/support/k0s-mixed";
@@ -113,6 +114,15 @@ describe("keelson roll, on ESXi clones and machines that already run", function 
     succeeded(await roll("--abandon"));
     assert.deepEqual(await cordonedIn(lab), []);
     assert.match(succeeded(await roll("--abandon")).stderr, /has no unfinished roll/);
+  });
+
+  it("goes on while one controller of three cannot store its progress, as on a full disk", async () => {
+    await lab.servers.b!.run(`ln -s /dev/full ${ROLL_RECORD}.new`);
+    await runs();
+    succeeded(await roll("--run", "echo >>/root/runs"));
+    assert.deepEqual(await runs(), Array(6).fill(1));
+    assert.match(succeeded(await roll("--abandon")).stderr, /has no unfinished roll/);
+    await lab.servers.b!.run(`rm ${ROLL_RECORD}.new`);
   });
 
   it("leaves nothing to change, and nothing behind a destroy", async () => {

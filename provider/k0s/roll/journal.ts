@@ -55,7 +55,11 @@ export class Journal {
       const record = { keelson: ROLL_FORMAT, clusterId: this.name.clusterId, sequence: ++this.sequence, roll };
       const text = `${JSON.stringify(record)}\n`;
       const writes = await Promise.allSettled(this.locks.held.map((each) => each.writeFile(ROLL_RECORD, text)));
-      for (const write of writes) if (write.status === "rejected") throw write.reason;
+      const errors = writes.flatMap((write): unknown[] => (write.status === "rejected" ? [write.reason] : []));
+      const stored = writes.length - errors.length;
+      // The next run may find what even one controller has stored.
+      if (stored > 0 && roll) this.progress = roll;
+      if (stored < quorumOf(this.plane.controllers.length)) throw new UserError(errors.map(messageOf).join("; "));
     });
     this.progress = roll;
   }
