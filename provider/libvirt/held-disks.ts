@@ -1,3 +1,4 @@
+import { cannotCopy } from "../../core/copy/read-qcow2";
 import { UserError } from "../../core/errors";
 import { disksOf, isDataDiskAt } from "../../core/libvirt/hardware";
 import { volumeOf } from "../../core/libvirt/machine-files";
@@ -48,8 +49,15 @@ export async function holdingsOf(context: Context, plan: KvmPlan, seen: SeenDoma
   return { storage, domain, held, strangers: [...strangers, ...pathless] };
 }
 
-/** Throws if the file of one of these disks is gone. */
-export function requireWhole({ storage, held }: Holdings, wanted: readonly HeldDisk[] = held): void {
-  const gone = wanted.find(({ path }) => !storage.exists(path));
-  if (gone) throw missingDisk(gone.path);
+/** By the element of a disk's definition that makes the guest see other bytes than its file has. */
+const NOT_AS_STORED = { encryption: "is encrypted", slices: "is only a slice of its file" };
+
+/** Throws if the file of one of these disks is gone, or is not what the guest sees. */
+export function requireCopyable({ definition }: SeenDomain, { storage }: Holdings, wanted: readonly HeldDisk[]): void {
+  for (const { path, slot } of wanted) {
+    if (!storage.exists(path)) throw missingDisk(path);
+    const disk = disksOf(definition).find(({ target }) => target === slot)?.element;
+    const [, problem] = Object.entries(NOT_AS_STORED).find(([name]) => disk?.getElementsByTagName(name).length) ?? [];
+    if (problem) throw cannotCopy(path, problem);
+  }
 }

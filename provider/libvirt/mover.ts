@@ -19,7 +19,7 @@ import { checkCopies, claimDeletions, dropCopies, noteCopies, notesOfHandover } 
 import { undefineCommand } from "./domains";
 import { driver } from "./driver";
 import { spareTpm } from "./fit-domain";
-import { holdingsOf, requireWhole } from "./held-disks";
+import { holdingsOf, requireCopyable } from "./held-disks";
 import type { KvmPlan, SeenDomain } from "./inspect-domain";
 import { surveyStorage } from "./survey-storage";
 import { type Group, INPUT, Virsh } from "./virsh";
@@ -31,7 +31,7 @@ export const mover: Mover<KvmPlan, SeenDomain> = {
 
   async heldDisks(context, plan, seen) {
     const holdings = await holdingsOf(context, plan, seen);
-    requireWhole(holdings);
+    requireCopyable(seen, holdings, holdings.held);
     return [...holdings.held];
   },
 
@@ -89,7 +89,7 @@ export const mover: Mover<KvmPlan, SeenDomain> = {
         isBuiltOn(holdings.storage, disk.path, to) || (disk.name === undefined && dirname(disk.path) === folder);
       return isThere ? [] : { ...disk, to };
     });
-    requireWhole(holdings, moves);
+    requireCopyable(seen, holdings, moves);
     return moves;
   },
 

@@ -218,6 +218,23 @@ describe("moves between libvirt servers and their pools", () => {
       await left.run("virsh detach-disk dev-web vdx --config && rm /srv/extra.img");
     });
 
+    it("refuses a disk that libvirt decrypts, or shows only a part of, to another host or pool", async () => {
+      const original = await left.virsh("dumpxml", "--inactive", "dev-web");
+      const define = (xml: string) =>
+        left.write("/root/web.xml", xml).then(() => left.virsh("define", "/root/web.xml"));
+      const secret = "<secret type='passphrase' uuid='0a81f5b2-8403-7b23-c8d6-21ccc2f80d6f'/>";
+      for (const [inside, problem] of [
+        [`<encryption format='luks'>${secret}</encryption>`, /data-data.qcow2 is encrypted/],
+        ["<slices><slice type='storage' offset='0' size='1048576'/></slices>", /data-data.qcow2 is only a slice/],
+      ] as const) {
+        await define(original.replace(/(<source file='[^']*data-data.qcow2')\/>/, `$1>${inside}</source>`));
+        await refused(moved, problem);
+        await refused({ ...atHome, diskPool: "fast" }, problem);
+        await define(original);
+        await stack.deploy(atHome);
+      }
+    });
+
     it("refuses a machine with a snapshot", async () => {
       await left.virsh("snapshot-create-as", "dev-web", "mine");
       await refused(moved, /web has snapshots, which a move would lose: mine/);
