@@ -34,7 +34,7 @@ export async function settleFittings(context: Context, plan: KvmPlan, seen: Seen
   }
   if (ledger.staleVariables !== undefined && !seen.live) {
     const current = textAt(definition, "os/nvram")?.trim() || (await usualVariables(context, seen.vmName));
-    for (const file of new Set([ledger.staleVariables || current, current])) await deleteVariables(virsh, file);
+    for (const file of new Set([ledger.staleVariables || current, current])) await deleteVariables(context, file);
     ledger = { ...ledger, staleVariables: undefined };
   }
   ledgers.setLedger(definition, settledLedger(ledger, definition, plan));

@@ -1,12 +1,8 @@
-import { randomUUID } from "node:crypto";
-import { basename, dirname } from "node:path/posix";
 import { messageOf, UserError } from "../../core/errors";
 import { HEADER_BYTES, parseQcow2Header, parseQcow2Snapshots } from "../../core/libvirt/qcow2-snapshots";
-import type { StoredFile } from "../../core/libvirt/storage";
 import type { Context } from "../plugin/context";
-import { type Command, Virsh } from "./virsh";
-
-export type Volume = Pick<StoredFile, "path" | "pool">;
+import { onVolume, type Volume } from "./brief-pool";
+import { Virsh } from "./virsh";
 
 /** The names of the snapshots in a file, and why it can take no more. Nothing if it is no qcow2 file. */
 export async function readQcow2(
@@ -25,19 +21,10 @@ export async function readQcow2(
   }
 }
 
-/** Only libvirt may read a disk, and only in a pool. The folder of a file that lies in none is one for a moment. */
 async function readBytes(context: Context, file: Volume, at: number, count: number): Promise<Buffer> {
-  const pool = file.pool ?? `keelson-look-${randomUUID()}`;
-  const volume = basename(file.path);
-  const range = ["--offset", String(at), "--length", String(count)];
-  const download: Command = ["vol-download", "--pool", pool, "--vol", volume, "--file", "/dev/stdout", ...range];
-  const commands = file.pool
-    ? [download]
-    : [
-        ["pool-create-as", "--name", pool, "--type", "dir", "--target", `${dirname(file.path)}/.`],
-        download,
-        ["pool-destroy", "--pool", pool],
-      ];
-  const hex = await new Virsh(context).download(commands, "od -An -v -tx1");
+  const rest = ["--file", "/dev/stdout", "--offset", String(at), "--length", String(count)];
+  const hex = await onVolume(context, file, ["vol-download", ...rest], (commands) =>
+    new Virsh(context).download(commands, "od -An -v -tx1"),
+  );
   return Buffer.from(hex.replace(/\s/g, ""), "hex");
 }

@@ -9,8 +9,9 @@ import { attributeAt, select } from "../../core/xml";
 import type { VmPlan } from "../machines/driver";
 import type { Context } from "../plugin/context";
 import type { ErasureFacts, Surveyed } from "../snapshots/driver";
+import type { Volume } from "./brief-pool";
 import type { SeenDomain } from "./inspect-domain";
-import { readQcow2, type Volume } from "./read-qcow2";
+import { readQcow2 } from "./read-qcow2";
 import { surveyStorage } from "./survey-storage";
 import { lines, Virsh } from "./virsh";
 

@@ -1,4 +1,5 @@
 import { UserError } from "../../core/errors";
+import { disksOf } from "../../core/libvirt/hardware";
 import { helperOf, setRecords } from "../../core/libvirt/snapshot-xml";
 import { sameValue } from "../../core/objects";
 import { tagOf } from "../../core/snapshots/stamp";
@@ -6,6 +7,7 @@ import { attributeAt, type Element, formatXml, select } from "../../core/xml";
 import { applySnapshot, eraseSnapshot } from "../erasing/kvm-snapshots";
 import type { Context } from "../plugin/context";
 import { type SnapshotDriver, type TakeOrder, WITHOUT_FREEZING } from "../snapshots/driver";
+import { onVolume } from "./brief-pool";
 import { growDiskCommands } from "./grow-disks";
 import { findDomain, type KvmPlan, type SeenDomain } from "./inspect-domain";
 import { readQcow2 } from "./read-qcow2";
@@ -48,12 +50,12 @@ export const snapshots: SnapshotDriver<SeenDomain, KvmDisk> = {
   async revert(context, { seen }, { cleared, tag, plan, stop }) {
     await stop();
     await applySnapshot(context, seen, cleared, tag);
-    // libvirt resizes by the size that it last read.
-    const pools = cleared.flatMap(({ disk }) => disk.volume.pool ?? []);
-    const virsh = new Virsh(context);
-    await virsh.askEach([...new Set(pools)].map((pool) => ["pool-refresh", "--pool", pool]));
-    const reverted = await findDomain(context, plan as KvmPlan);
-    if (reverted) await virsh.run(...(await growDiskCommands(context, plan as KvmPlan, reverted)));
+    await restoreSizes(
+      context,
+      plan as KvmPlan,
+      seen,
+      cleared.map(({ disk }) => disk),
+    );
   },
 
   async erase(context, vm, cleared, tag) {
@@ -66,6 +68,30 @@ export const snapshots: SnapshotDriver<SeenDomain, KvmDisk> = {
     await writeRecords(context, vm, recordsInUse(vm, tag));
   },
 };
+
+/** A snapshot brings a disk's former size back. It gets the size that it had just now, and at least the stack's. */
+async function restoreSizes(
+  context: Context,
+  plan: KvmPlan,
+  before: SeenDomain,
+  disks: readonly KvmDisk[],
+): Promise<void> {
+  const virsh = new Virsh(context);
+  // libvirt resizes by the size that it last read.
+  const pools = new Set(disks.flatMap(({ volume }) => volume.pool ?? []));
+  await virsh.askEach([...pools].map((pool) => ["pool-refresh", "--pool", pool]));
+  const reverted = await findDomain(context, plan);
+  if (!reverted) return;
+  const capacities = new Map(reverted.capacities);
+  for (const { target, volume } of disks) {
+    const file = disksOf(reverted.definition).find((disk) => disk.target === target)?.path ?? "";
+    const bytes = before.capacities.get(file) ?? 0;
+    if (bytes <= (capacities.get(file) ?? Infinity)) continue;
+    await onVolume(context, volume, ["vol-resize", "--capacity", `${bytes}B`], (commands) => virsh.run(...commands));
+    capacities.set(file, bytes);
+  }
+  await virsh.run(...(await growDiskCommands(context, plan, { ...reverted, capacities })));
+}
 
 /** One transaction, which QEMU makes whole or not at all, with every disk at rest. */
 async function takeWhileOpen(context: Context, seen: SeenDomain, { disks, stamp }: TakeOrder<KvmDisk>): Promise<void> {

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { basename, dirname, resolve } from "node:path/posix";
 import { FOLDER_POOL_TYPES } from "../../core/libvirt/block-pools";
 import { disksOf } from "../../core/libvirt/hardware";
@@ -9,6 +8,7 @@ import { attributeAt, type Element, parseXml, textAt } from "../../core/xml";
 import { SharedQuery } from "../concurrency";
 import { perHost } from "../per-host";
 import type { Context } from "../plugin/context";
+import { withBriefPool } from "./brief-pool";
 import { Pool } from "./pool";
 import { lines, Virsh } from "./virsh";
 
@@ -46,7 +46,7 @@ export function surveyStorage(context: Context): Promise<Storage> {
     );
     const disks = domains.flatMap((domain) => domain.disks);
     const hard = disks.filter(({ role }) => role === "system" || role === "data").map(({ path }) => path);
-    const files = await withLooseFiles(virsh, pooled, hard);
+    const files = await withLooseFiles(context, pooled, hard);
 
     const paths = [...files, ...disks].flatMap(({ path, backing }) => [path, backing ?? []].flat());
     const facts = await context.host.output(script(STAT), { stdin: [...new Set(paths)].join("\0") });
@@ -75,22 +75,16 @@ async function pooledFiles(context: Context, pools: readonly Element[]): Promise
   return volumes.flatMap(({ pool }, index) => fileOf(described[index], pool));
 }
 
-/**
- * Adds the disks that lie in no running pool, and their backing files. Only libvirt may read them, and only in a pool,
- * so their folder is one for a moment. The dot keeps it from clashing with a stopped pool on that folder.
- */
-async function withLooseFiles(virsh: Virsh, pooled: StoredFile[], disks: readonly string[]): Promise<StoredFile[]> {
+/** Adds the disks that lie in no running pool, and their backing files. */
+async function withLooseFiles(context: Context, pooled: StoredFile[], disks: readonly string[]): Promise<StoredFile[]> {
   const files = [...pooled];
   const known = new Set(files.map(({ path }) => path));
   const pending = new Set([...disks, ...files.flatMap(({ backing }) => backing ?? [])]);
   for (const path of pending) {
     if (known.has(path) || !/^\/(?!dev\/)/.test(path)) continue;
-    const pool = `keelson-look-${randomUUID()}`;
-    const [, answer] = await virsh.askEach([
-      ["pool-create-as", "--name", pool, "--type", "dir", "--target", `${dirname(path)}/.`],
-      ["vol-dumpxml", "--pool", pool, "--vol", basename(path)],
-      ["pool-destroy", "--pool", pool],
-    ]);
+    const [, answer] = await withBriefPool(context, path, ({ name, create, destroy }) =>
+      new Virsh(context).askEach([create, ["vol-dumpxml", "--pool", name, "--vol", basename(path)], destroy]),
+    );
     for (const file of fileOf(answer, undefined)) {
       files.push(file);
       pending.add(file.backing ?? path);

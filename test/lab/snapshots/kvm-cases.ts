@@ -163,6 +163,32 @@ export function kvmSnapshotCases(lab: () => { rack: Server; image: string }, all
     assert.doesNotMatch(await rack.virsh("pool-list", "--all"), /look/);
   });
 
+  it("takes two disks of one folder that is no pool, and keeps their sizes through a revert", async () => {
+    await settle(off);
+    await rack.run(`mkdir /srv/loose; virsh snapshot-create-as dev-web --disk-only --no-metadata \\
+      --diskspec vda,file=/srv/loose/a.qcow2 --diskspec vdc,file=/srv/loose/c.qcow2`);
+    await disks.write(1, "vda", "vdc");
+    await snapshots.create("small");
+    await disks.write(2, "vda", "vdc");
+    const lists = await Promise.all(Array.from({ length: 5 }, () => snapshots.list()));
+    assert.deepEqual(lists, Array(5).fill(["small: root data"]));
+    await rack.run("qemu-img resize /srv/loose/a.qcow2 2G; qemu-img resize /srv/loose/c.qcow2 100M");
+    await snapshots.revert("small");
+    assert.deepEqual(
+      [await disks.read("vda", "vdc"), await capacity("vda"), await capacity("vdc")],
+      [[1, 1], 2048, 100],
+    );
+    assert.doesNotMatch(await rack.virsh("pool-list", "--all"), /look/);
+  });
+
+  it("keeps the size of a disk that was grown by hand through a revert", async () => {
+    await settle({ disk: {} });
+    await snapshots.create("small");
+    await rack.virsh("blockresize", "dev-web", "vdc", "100M");
+    await snapshots.revert("small");
+    assert.deepEqual([await state(), await capacity("vdc")], ["running", 100]);
+  });
+
   it("reverts no disk of a protected machine, nor any while something is built on one", async () => {
     await settle({ disk: { retain: true } });
     await snapshots.create("s");
