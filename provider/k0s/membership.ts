@@ -40,10 +40,11 @@ export const k0sMembership: ResourceType<K0sMembershipInputs, K0sMembershipOutpu
   },
   read: async () => ({}),
   update: (inputs, olds, context) => context.step(`cluster ${inputs.cluster}`, () => reconcile(inputs, olds, context)),
-  delete: (olds, context) =>
-    context.step(`cluster ${olds.cluster}`, () =>
-      removeUnrecorded(context, olds, [...olds.controllers, ...olds.workers]),
-    ),
+  delete(olds, context) {
+    // A VM's host may have been marked lost since, which a delete is not told.
+    const existing = [...olds.controllers, ...olds.workers].filter(({ host }) => host === undefined);
+    return context.step(`cluster ${olds.cluster}`, () => removeUnrecorded(context, olds, existing));
+  },
 };
 
 async function reconcile(

@@ -18,7 +18,7 @@ export async function sendBinaryAhead(context: Context, inputs: K0sNodeInputs): 
   const send = async (member: Member): Promise<void> => {
     const seen = await member.survey("files");
     if (seen.used || (seen.mark && !member.owns(seen))) return;
-    // By this mark, a destroy finds the copy on a machine that never gets to join.
+    // By this mark, a later run finds the copy on a machine that never gets to join.
     if (!seen.mark)
       await member.saveMark({ ...member.newMark(member.facts.nodeName ?? seen.hostname), provisional: true });
     const digest = binaryFor(inputs, member.name, seen);

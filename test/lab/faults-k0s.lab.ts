@@ -167,18 +167,16 @@ describe("k0s under faults", () => {
     await w.run(`rm -rf ${K0S_FILES}`);
   });
 
-  it("takes the copy back from a VM that outlives its cluster, or leaves it before it has joined", async () => {
+  it("takes the copy back from a VM that leaves its cluster before it has joined", async () => {
     const onVms = (workers: Server[]) =>
       k0sProgram({ binary, controllers: [a], workers, sendsAhead: true, host: "rack" });
     const { identity, membership, "Node a": founder } = await onVms([w]);
-    for (const after of [{}, await onVms([])]) {
-      const stack = new DrivenK0s({ a, b, w });
-      await stack.up({ identity: identity!, membership: membership!, "Node a": founder! });
-      await w.run("test -e /usr/local/bin/k0s.next");
-      await stack.up(after);
-      assert.equal(await w.run(`ls -d ${K0S_FILES} || true`), "");
-      await stack.destroy();
-    }
+    const stack = new DrivenK0s({ a, b, w });
+    await stack.up({ identity: identity!, membership: membership!, "Node a": founder! });
+    await w.run("test -e /usr/local/bin/k0s.next");
+    await stack.up(await onVms([]));
+    assert.equal(await w.run(`ls -d ${K0S_FILES} || true`), "");
+    await stack.destroy();
   });
 
   it("notices a binary that was replaced by hand while the old one runs", async () => {
