@@ -8,6 +8,18 @@ import type { PlanContext, Refusal } from "./entry";
 
 export const EKS_CHARTS = "https://aws.github.io/eks-charts";
 
+const NOT_FARGATE = { key: "eks.amazonaws.com/compute-type", operator: "NotIn", values: ["fargate"] };
+
+/** The values that put a DaemonSet on every node, however tainted, but for Fargate's, which can run none. */
+export const ON_EVERY_NODE = {
+  tolerations: [{ operator: "Exists" }],
+  affinity: {
+    nodeAffinity: {
+      requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions: [NOT_FARGATE] }] },
+    },
+  },
+};
+
 /** The cluster's account, as placeholders. */
 export function accountOf({ fact }: PlanContext): AwsAccount {
   return {

@@ -1,5 +1,5 @@
 import { logWriterPermissions } from "../../../core/eks/permissions/services";
-import { accountOf, EKS_CHARTS, needsAws, serviceAccountFor } from "../aws";
+import { accountOf, EKS_CHARTS, needsAws, ON_EVERY_NODE, serviceAccountFor } from "../aws";
 import { defineAddon } from "../entry";
 import { HEALTH_OVER_IPV6 } from "./fluent-bit";
 
@@ -29,7 +29,6 @@ export const awsForFluentBit = defineAddon({
 
   plan(_options, context) {
     const logGroupName = context.fact("containerLogGroup");
-    const notFargate = { key: "eks.amazonaws.com/compute-type", operator: "NotIn", values: ["fargate"] };
     return {
       privileged: true,
       identity: { serviceAccount: NAME, statements: logWriterPermissions(accountOf(context), logGroupName) },
@@ -37,12 +36,7 @@ export const awsForFluentBit = defineAddon({
         serviceAccount: serviceAccountFor(NAME, context),
         cloudWatchLogs: { enabled: true, region: context.fact("region"), logGroupName, autoCreateGroup: false },
         ...(context.cluster.eks?.ipv6 && { service: { extraService: IPV6_SERVICE.join("\n") } }),
-        tolerations: [{ operator: "Exists" }],
-        affinity: {
-          nodeAffinity: {
-            requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions: [notFargate] }] },
-          },
-        },
+        ...ON_EVERY_NODE,
       },
     };
   },

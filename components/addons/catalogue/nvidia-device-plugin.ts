@@ -1,11 +1,9 @@
 import { flag, integer } from "../../../core/fields";
+import { ON_EVERY_NODE } from "../aws";
 import { defineAddon } from "../entry";
 import { needsNodes } from "../nodes";
 
 const RUNTIME = "nvidia";
-
-/** Nodes with a card are often tainted to keep other pods away, and the chart tolerates only NVIDIA's own key. */
-const ANY_TAINT = { tolerations: [{ operator: "Exists" }] };
 
 const RUNTIME_CLASS = {
   apiVersion: "node.k8s.io/v1",
@@ -34,8 +32,9 @@ export const nvidiaDevicePlugin = defineAddon({
     // Other clusters have a RuntimeClass of their own, or NVIDIA's runtime as their default.
     ...(cluster.kind === "k0s" && { nodeNeeds: ["nvidia-runtime"], prerequisites: [RUNTIME_CLASS] }),
     values: {
-      nfd: { enabled: discovery, worker: ANY_TAINT },
-      ...ANY_TAINT,
+      // A group with cards is often tainted, and the chart tolerates only NVIDIA's own key.
+      nfd: { enabled: discovery, ...(cluster.aws && { worker: ON_EVERY_NODE }) },
+      ...(cluster.aws && { tolerations: ON_EVERY_NODE.tolerations }),
       ...(cluster.kind === "k0s" && { runtimeClassName: RUNTIME }),
       ...(timeSlices && { config: { map: { default: sharingConfig(timeSlices) } } }),
     },

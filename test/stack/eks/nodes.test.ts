@@ -289,6 +289,7 @@ describe("add-ons on EKS", () => {
     const gpu = { instanceTypes: ["g6.xlarge"], taints: [{ key: "dedicated", value: "gpu" }] };
     const values = valuesOf(stack({ gpu }, { addons: { "nvidia-device-plugin": {} } }), "nvidia-device-plugin");
     assert.deepEqual([values.tolerations, values.nfd.worker.tolerations], Array(2).fill([{ operator: "Exists" }]));
+    assert.match(JSON.stringify(values.nfd.worker.affinity), /"operator":"NotIn","values":\["fargate"\]/);
   });
 
   it("take Agones's images from the mirror in a closed VPC, and run no hook from Docker Hub", () => {
