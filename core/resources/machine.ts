@@ -93,6 +93,8 @@ export interface MachineInputs<Placement = unknown, Attachment = unknown> extend
   readonly dataDisks: readonly AttachedDisk[];
   /** Leave a change that needs a restart for the machine's cluster to apply, after draining it. */
   readonly stageRestarts: boolean;
+  /** Set while its host is in maintenance. */
+  readonly parked?: boolean;
   /** Set where a rebuild must first have the machine's cluster drain it. It is never a change by itself. */
   readonly turn?: K0sRebuildTurn | typeof NO_TURN;
   /** The name of the host to move it from, and the way there. Their removal is no change. */

@@ -15,6 +15,7 @@ export const PLAN_KEYS: readonly (keyof MachineInputs)[] = [
   "placement",
   "nics",
   "dataDisks",
+  "parked",
   ...FIELD_ROWS.flatMap(([name, { inPlan }]) => (inPlan ? name : [])),
 ];
 

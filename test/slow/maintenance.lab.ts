@@ -125,10 +125,12 @@ describe("maintenance of a KVM host", function () {
   });
   after(() => network.stop());
 
-  it("lets the host be powered off, loses nothing, and starts nothing when it boots", async () => {
+  it("stops a VM that was started by hand too, lets the host be powered off, loses nothing, and starts nothing when it boots", async () => {
     const before = await holdings(rack);
+    await rack.virsh("start", "lab-spare");
     edit((_machines, host) => (host.maintenance = true));
     assert.deepEqual(stepsOf(succeeded(await project.up())), [
+      "update Domain spare",
       "update Domain web",
       "update Inventory keelson",
       "update keelson rack",

@@ -53,7 +53,8 @@ describe("the plugin, for a host in maintenance", () => {
   });
 
   it("holds a change back, says so, and sees it when the maintenance ends", () => {
-    const parked = { power: "off", autostart: false, cpus: 1 };
+    const parked = { power: "off", autostart: false, parked: true, cpus: 1 };
+    assert.deepEqual(changed(KVM_DOMAIN, { ...parked, parked: undefined }, { parked: true }), ["parked"]);
     assert.deepEqual(changed(KVM_DOMAIN, parked, { cpus: 2 }), []);
     assert.match(warnings.at(-1)!, /host rack is in maintenance, so a change to this waits/);
     assert.deepEqual(changed(KVM_DATA_DISK, { sizeMiB: 1 }, { sizeMiB: 2 }), []);
