@@ -30,9 +30,9 @@ export function cpusOf(domain: Element): number {
   return Number(attributeAt(domain, "vcpu", "current") ?? textAt(domain, "vcpu"));
 }
 
-/** libvirt always answers in KiB. */
+/** libvirt always answers in KiB, and gives a guest that it starts the next whole MiB. */
 export function memoryMiBOf(domain: Element): number {
-  return Math.round(Number(textAt(domain, "memory")) / 1024);
+  return Math.ceil(Number(textAt(domain, "memory")) / 1024);
 }
 
 export function disksOf(domain: Element): DomainDisk[] {

@@ -6,7 +6,7 @@ import { perHost } from "../per-host";
 import type { Context } from "../plugin/context";
 import { vim } from "./commands";
 import { readFile, writeSmallFile } from "./files";
-import { parseAutostart } from "./vim-output";
+import { parseAutostart, parseAutostartEntry } from "./vim-output";
 
 const MANAGER = "hostsvc/autostartmanager";
 /** On a datastore, this says that it was Keelson that switched the host's autostart on. */
@@ -37,6 +37,15 @@ export function setAutostart(context: Context, id: number, wanted: boolean, data
       : ["--", id, "none", 0, -1, "none", 0];
     await vim(context, `${MANAGER}/update_autostartentry`, ...entry, "systemDefault");
   });
+}
+
+/** A VM that comes back into the order comes last, with Keelson's delays. */
+export async function warnOfLostEntry(context: Context, id: number): Promise<void> {
+  const entry = parseAutostartEntry(await vim(context, `${MANAGER}/get_autostartseq`), id);
+  context.warn(
+    "it leaves the host's start order, which forgets its place and delays. Once it has autostart again, this " +
+      `puts them back there: vim-cmd ${MANAGER}/update_autostartentry -- ${id} ${entry.join(" ")}`,
+  );
 }
 
 async function enableHostAutostart(context: Context, listed: number, datastore: string): Promise<void> {

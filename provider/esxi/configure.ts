@@ -2,7 +2,7 @@ import { hardwareDrift, withHardware } from "../../core/esxi/hardware";
 import { markFileOf, splitPath } from "../../core/esxi/paths";
 import type { MachineInputs } from "../../core/resources/machine";
 import type { Context } from "../plugin/context";
-import { setAutostart } from "./autostart";
+import { setAutostart, warnOfLostEntry } from "./autostart";
 import { vim } from "./commands";
 import { writeFile } from "./files";
 import { asAttached, attachedDisk, type Plan, type Seen } from "./find";
@@ -48,6 +48,7 @@ export async function configure(context: Context, plan: Plan, seen: Seen): Promi
   }
   await writeMark(context, markFileOf(seen.file), plan.mark);
   const id = cold || seen.id === undefined ? await registerAndReload(context, seen) : seen.id;
+  if (plan.mark.adopted && seen.autostart && !plan.autostart) await warnOfLostEntry(context, id);
   if (seen.autostart !== plan.autostart)
     await setAutostart(context, id, plan.autostart, splitPath(seen.file).datastore);
 }

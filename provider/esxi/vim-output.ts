@@ -111,6 +111,13 @@ export function parseAutostart(output: string): Map<number, number> | undefined 
   );
 }
 
+/** A VM's entry in that list, as the arguments that `update_autostartentry` takes after its id. */
+export function parseAutostartEntry(output: string, id: number): string[] {
+  const entry = output.split("AutoPowerInfo) {").find((each) => each.includes(`'vim.VirtualMachine:${id}'`)) ?? "";
+  const fields = ["startAction", "startDelay", "startOrder", "stopAction", "stopDelay", "waitForHeartbeat"];
+  return fields.map((name) => new RegExp(`\\b${name} = "?([\\w-]+)`).exec(entry)?.[1] ?? "systemDefault");
+}
+
 function stringField(block: string, name: string): string | undefined {
   return new RegExp(`^ *${name} = "([^\\n]*)",? *$`, "m").exec(block)?.[1];
 }

@@ -82,6 +82,20 @@ describe("keelson import, from ESXi", () => {
     assert.match(succeeded(await project.keelson("import", "esx")).stdout, /^Nothing to add/);
   });
 
+  it("says how to get back the place in the start order that maintenance takes", async () => {
+    const setMaintenance = (value?: true) =>
+      project.edit((config) => (config["keelson:hosts"].esx.maintenance = value));
+    const before = esxi.vm("File Server").autostart;
+    setMaintenance(true);
+    const [command] = /vim-cmd \S+update_autostartentry.*/.exec(succeeded(await project.up()).warnings.join("\n"))!;
+    assert.match(command, / -- \d+ powerOn -1 1 guestShutdown -1 systemDefault$/);
+    setMaintenance();
+    succeeded(await project.up());
+    esxi.byHand(...(command.split(" ") as [string]));
+    assert.deepEqual(esxi.vm("File Server").autostart, before);
+    await previewIsEmpty(project);
+  });
+
   it("grows a disk where it lies, and erases with the machine only the one that is not retained", async () => {
     const [beside, media] = Object.values<any>(machines()["file-server"].dataDisks).map(({ adopt }) => adopt);
     esxi.byHand("vim-cmd", "vmsvc/power.off", esxi.vm("File Server").id);
@@ -158,6 +172,18 @@ describe("a machine that was imported from KVM", () => {
     assert.equal(await host(), before);
     assert.match(await rack.run(`find ${POOL} -type f -printf '%s %f\\n'`), /^0 keelson-\S+\.claim$/);
     await previewIsEmpty(project);
+  });
+
+  it("is not restarted for memory that is no whole number of MiB", async () => {
+    await define("decimal");
+    await rack.virsh("setmaxmem", "decimal", "100MB", "--config");
+    await rack.virsh("start", "decimal");
+    const id = await rack.virsh("domid", "decimal");
+    succeeded(await project.keelson("import", "rack", "--vm", "decimal"));
+    assert.equal(project.config["keelson:machines"].decimal.memory, "96MiB");
+    succeeded(await project.up());
+    await previewIsEmpty(project);
+    assert.equal(await rack.virsh("domid", "decimal"), id);
   });
 
   it("comes back with its disks after the state is lost", async () => {
