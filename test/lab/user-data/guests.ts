@@ -47,6 +47,8 @@ export function guestLab() {
       ).outputs;
       const known = project.write(`known_hosts_${machine}`, `guest ${hostKey}\n`);
       const options = ["HostKeyAlias=guest", `UserKnownHostsFile=${known}`, "BatchMode=yes", "ConnectTimeout=60"];
+      // A login that a reboot cuts off would otherwise wait for ever.
+      options.push("ServerAliveInterval=40");
       return network.laptop.attempt(["ssh", ...options.map((option) => `-o${option}`), `${user}@${address}`, command]);
     }
     const run = async (machine: string, command: string) => succeeded(await attempt(machine, command)).stdout;
