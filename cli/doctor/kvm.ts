@@ -5,7 +5,7 @@ import { required } from "../../core/objects";
 import { formatBytes, MIB } from "../../core/sizes";
 import { acceleratorFor, hostFacts } from "../../provider/libvirt/host-facts";
 import { perHost } from "../../provider/per-host";
-import { fieldOf, lines, Virsh } from "../../provider/libvirt/virsh";
+import { fieldOf, lines, retryListing, Virsh } from "../../provider/libvirt/virsh";
 import { forHost, type ResolvedVm, virtualMachines } from "../../stack/model";
 import { connectionOf } from "../../stack/resolve/hosts";
 import { type Check, failure, type Outcome, warning } from "./check";
@@ -77,7 +77,7 @@ const listPools = (host: KvmHost): Promise<string> => namesListedBy("pool-list",
 const listNetworks = (host: KvmHost): Promise<string> => namesListedBy("net-list", host);
 
 async function namesListedBy(command: string, { context }: KvmHost): Promise<string> {
-  return lines(await new Virsh(context).run([command, "--all", "--name"])).join(", ") || "none yet";
+  return lines(await retryListing(() => new Virsh(context).run([command, "--all", "--name"]))).join(", ") || "none yet";
 }
 
 async function checkAcceleration({ context, spec, machines }: KvmHost): Promise<string | Outcome> {

@@ -9,6 +9,7 @@ import { parseXml, select, textAt } from "../../core/xml";
 import { wiringFault } from "../../provider/libvirt/check-networks";
 import { hostFacts } from "../../provider/libvirt/host-facts";
 import { allNetworks } from "../../provider/libvirt/networks";
+import { isBriefPool } from "../../provider/libvirt/brief-pool";
 import { fieldOf, lines, retryListing, Virsh } from "../../provider/libvirt/virsh";
 import type { Context } from "../../provider/plugin/context";
 
@@ -77,7 +78,9 @@ function readDomains(virsh: Virsh): Promise<Domain[]> {
 }
 
 async function readVolumes(virsh: Virsh): Promise<Volume[]> {
-  const pools = lines(await virsh.run(["pool-list", "--name"]));
+  const pools = lines(await retryListing(() => virsh.run(["pool-list", "--name"]))).filter(
+    (name) => !isBriefPool(name),
+  );
   const listings = await virsh.askEach(pools.map((pool) => ["vol-list", "--pool", pool]));
   const listed = pools.flatMap((pool, at) => lines(listings[at]).map((row) => ({ pool, name: basename(row) })));
   const answers = await virsh.askEach(listed.map(({ pool, name }) => ["vol-dumpxml", "--pool", pool, "--vol", name]));

@@ -7,6 +7,7 @@ import { digestOf } from "../../core/names";
 import { script, shellCommand } from "../../core/quoting";
 import { MIB } from "../../core/sizes";
 import { attributeAt, parseXml, textAt } from "../../core/xml";
+import { BRIEF_POOL } from "../libvirt/brief-pool";
 import { Pool } from "../libvirt/pool";
 import { type Command, Virsh } from "../libvirt/virsh";
 import { perHost } from "../per-host";
@@ -106,7 +107,7 @@ export async function withVolumes<Result>(
       return new Volume(context, pool.facts.uuid, path);
     }
     if (isBlockPath(path)) throw new UserError(`${path} is a device in no running pool, so libvirt cannot read it.`);
-    const name = `keelson-look-${digestOf(folder).slice(0, 12)}`;
+    const name = BRIEF_POOL + digestOf(folder).slice(0, 12);
     borrowed.push(name);
     readers.set(name, (readers.get(name) ?? 0) + 1);
     await virsh.ask(["pool-create-as", "--name", name, "--type", "dir", "--target", `${folder}/./.`]);

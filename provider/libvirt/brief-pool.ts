@@ -14,6 +14,13 @@ interface BriefPool {
   readonly destroy: Command;
 }
 
+/** Starts the name of every pool that Keelson makes only to get at some files. */
+export const BRIEF_POOL = "keelson-look-";
+
+export function isBriefPool(name: string): boolean {
+  return name.startsWith(BRIEF_POOL);
+}
+
 const turnsOn = perHost(() => pLimit(1));
 
 /**
@@ -25,7 +32,7 @@ export function withBriefPool<Result>(
   file: string,
   work: (pool: BriefPool) => Promise<Result>,
 ): Promise<Result> {
-  const name = `keelson-look-${randomUUID()}`;
+  const name = BRIEF_POOL + randomUUID();
   const create = ["pool-create-as", "--name", name, "--type", "dir", "--target", `${dirname(file)}/.`];
   return turnsOn(context)(() => work({ name, create, destroy: ["pool-destroy", "--pool", name] }));
 }

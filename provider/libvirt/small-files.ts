@@ -4,6 +4,7 @@ import { Volume } from "../copy/volume";
 import { clear } from "../erasing/gate";
 import { volumeDeletions } from "../erasing/kvm";
 import type { Context } from "../plugin/context";
+import { BRIEF_POOL } from "./brief-pool";
 import { Pool } from "./pool";
 import { INPUT, lines, Virsh } from "./virsh";
 
@@ -22,7 +23,7 @@ export async function inFolder<Result>(
 ): Promise<Result> {
   const virsh = new Virsh(context);
   const found = await Pool.find(context, folder);
-  const pool = found?.facts.active ? found.facts.uuid : `keelson-look-${digestOf("small", folder).slice(0, 12)}`;
+  const pool = found?.facts.active ? found.facts.uuid : BRIEF_POOL + digestOf("small", folder).slice(0, 12);
   const isBorrowed = pool !== found?.facts.uuid;
   if (isBorrowed) {
     await virsh.ask(["pool-destroy", "--pool", pool]);

@@ -8,9 +8,9 @@ import { attributeAt, type Element, parseXml, textAt } from "../../core/xml";
 import { SharedQuery } from "../concurrency";
 import { perHost } from "../per-host";
 import type { Context } from "../plugin/context";
-import { withBriefPool } from "./brief-pool";
+import { isBriefPool, withBriefPool } from "./brief-pool";
 import { Pool } from "./pool";
-import { lines, Virsh } from "./virsh";
+import { lines, retryListing, Virsh } from "./virsh";
 
 /** A file that the login user cannot look at is known by its path alone. */
 const STAT = `LC_ALL=C xargs -0 sh -c 'stat -Lc "%d:%i %n" -- "$@"; stat -c "%F %n" -- "$@"' sh 2>/dev/null; echo end`;
@@ -21,10 +21,8 @@ const sharedQueries = perHost(() => new SharedQuery<Storage>());
 export function surveyStorage(context: Context): Promise<Storage> {
   return sharedQueries(context).take(async () => {
     const virsh = new Virsh(context);
-    const listings = await virsh.query(
-      ["list", "--all", "--uuid"],
-      ["pool-list", "--all", "--uuid"],
-      ["pool-list", "--uuid"],
+    const listings = await retryListing(() =>
+      virsh.query(["list", "--all", "--uuid"], ["pool-list", "--all", "--uuid"], ["pool-list", "--uuid"]),
     );
     const [domainIds, poolIds, runningIds] = listings.map(lines);
     const answers = await virsh.askEach([
@@ -35,7 +33,7 @@ export function surveyStorage(context: Context): Promise<Storage> {
       ...(poolIds ?? []).map((uuid) => ["pool-dumpxml", uuid]),
     ]);
     const definitions = answers.filter(Boolean).map(parseXml);
-    const pools = definitions.filter(({ nodeName }) => nodeName === "pool");
+    const pools = definitions.filter((each) => each.nodeName === "pool" && !isBriefPool(textAt(each, "name") ?? ""));
     const pooled = await pooledFiles(
       context,
       pools.filter((pool) => runningIds?.includes(textAt(pool, "uuid") ?? "")),

@@ -181,6 +181,20 @@ export function kvmSnapshotCases(lab: () => { rack: Server; image: string }, all
     assert.doesNotMatch(await rack.virsh("pool-list", "--all"), /look/);
   });
 
+  it("finds a disk that lies in no pool while another run's pools come and go", async () => {
+    await settle(off);
+    await rack.run(`mkdir /srv/loose; virsh snapshot-create-as dev-web --disk-only --no-metadata \\
+      --diskspec vda,snapshot=no --diskspec vdc,file=/srv/loose/top.qcow2`);
+    await snapshots.create("one");
+    const look = "pool-create-as keelson-look-other dir --target /srv/loose/./.; pool-destroy keelson-look-other; ";
+    const churn = rack.run(`while [ ! -e /srv/enough ]; do virsh -q '${look.repeat(2)}'; done`);
+    try {
+      for (let round = 0; round < 10; round++) assert.deepEqual(await snapshots.list(), ["one: root data"]);
+    } finally {
+      await rack.run("touch /srv/enough").then(() => churn);
+    }
+  });
+
   it("keeps the size of a disk that was grown by hand through a revert", async () => {
     await settle({ disk: {} });
     await snapshots.create("small");
