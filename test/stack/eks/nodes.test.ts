@@ -280,7 +280,7 @@ describe("add-ons on EKS", () => {
     };
     const [aws, own, annotations] = settings("ipv6");
     assert.match(aws, /^HTTP_Listen \[::\]$/m);
-    assert.match(own, /^\[SERVICE\]\n(    .*\n)*    HTTP_Listen \[::\]\n/);
+    assert.match(own, /^\[SERVICE\]\n( {4}.*\n)* {4}HTTP_Listen \[::\]\n/);
     assert.deepEqual(annotations, { "service.beta.kubernetes.io/aws-load-balancer-ip-address-type": "dualstack" });
     assert.deepEqual(settings("ipv4"), [undefined, undefined, undefined]);
   });
