@@ -8,7 +8,7 @@ import { attributeAt, type Element, parseXml, textAt } from "../../core/xml";
 import { SharedQuery } from "../concurrency";
 import { perHost } from "../per-host";
 import type { Context } from "../plugin/context";
-import { isBriefPool, withBriefPool } from "./brief-pool";
+import { isBriefPool, onVolume } from "./brief-pool";
 import { Pool } from "./pool";
 import { lines, retryListing, Virsh } from "./virsh";
 
@@ -80,8 +80,8 @@ async function withLooseFiles(context: Context, pooled: StoredFile[], disks: rea
   const pending = new Set([...disks, ...files.flatMap(({ backing }) => backing ?? [])]);
   for (const path of pending) {
     if (known.has(path) || !/^\/(?!dev\/)/.test(path)) continue;
-    const [, answer] = await withBriefPool(context, path, ({ name, create, destroy }) =>
-      new Virsh(context).askEach([create, ["vol-dumpxml", "--pool", name, "--vol", basename(path)], destroy]),
+    const [, answer] = await onVolume(context, { path, pool: undefined }, ["vol-dumpxml"], (commands) =>
+      new Virsh(context).askEach(commands),
     );
     for (const file of fileOf(answer, undefined)) {
       files.push(file);
